@@ -1,0 +1,5 @@
+add_library(cpn)
+add_library(cpn::cpn ALIAS cpn)
+target_link_libraries(cpn PRIVATE cpn_objects)
+target_include_directories(cpn PUBLIC include)
+target_compile_features(cpn PUBLIC cxx_std_20)

@@ -1,0 +1,16 @@
+// Stands in for the CUDA backend in a build without it.
+#include "network/backend.hpp"
+#include "network/fail.hpp"
+
+namespace cpn {
+
+int cuda_device_count() { return 0; }
+
+std::unique_ptr<detail::Backend> detail::make_cuda_backend(const ContextOptions& /*options*/,
+                                                           int /*device*/) {
+  fail<DeviceError>(
+      "this build of cpn has no CUDA backend; use device \"cpu\", or install the CUDA toolkit and "
+      "build again");
+}
+
+}  // namespace cpn

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+
+#include "cpn/options.hpp"
+#include "network/table.hpp"
+
+namespace cpn::detail {
+
+/// Instars that compete, and what each admits. The values are finite and within
+/// `rules::largest_value`, and under `cosine` each row has length 1.
+///
+/// A change of ceiling reaches the mirrors as a change of that unit.
+class Layer : private Table {
+ public:
+  Layer() = default;
+  /// Every unit starts live, with no threshold.
+  Layer(Activation activation, Table instars);
+
+  using Table::dim;
+  using Table::mirror;
+  using Table::row;
+  using Table::units;
+  using Table::view;
+  const Table& table() const { return *this; }
+  Activation activation() const { return activation_; }
+
+  /// The highest cost with which each unit can win (see `rules::entry`).
+  std::span<const float> ceilings() const { return ceilings_; }
+  bool removed(std::int64_t unit) const;
+  std::int64_t live_units() const { return units() - removed_; }
+  /// Whether any ceiling is finite.
+  bool has_thresholds() const { return thresholds_ > 0; }
+
+  /// The limit for `rules::too_faint`; 0 unless the layer has faint units of its own.
+  float faint_limit() const;
+
+  void reserve(std::int64_t units);
+  /// Overwrites a unit, which keeps its ceiling, or appends one with no threshold.
+  void set(std::int64_t unit, const float* instar);
+  void set_ceiling(std::int64_t unit, float ceiling) noexcept;
+
+ private:
+  /// Adds a unit to the counts below, or with -1 takes it out.
+  void tally(std::int64_t unit, int sign) noexcept;
+
+  Activation activation_ = Activation::euclidean;
+  std::vector<float> ceilings_;
+  std::int64_t removed_ = 0;
+  std::int64_t thresholds_ = 0;
+  /// Each unit's class by the size of its peak: 0 if null, or else 1 + the peak's exponent field.
+  std::vector<std::uint8_t> peak_class_;
+  std::array<std::int32_t, 256> live_in_class_ = {};
+};
+
+}  // namespace cpn::detail
