@@ -1,0 +1,63 @@
+// Whole files in, and whole files out. Every failure is a FileError that names the file.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace cpn::detail {
+
+static_assert(std::endian::native == std::endian::little, "files are read and written in place");
+
+using Bytes = std::span<const std::byte>;
+
+inline std::string_view as_text(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+/// Bytes to be parsed, with the name that messages give them.
+struct Source {
+  std::string name = {};
+  Bytes bytes = {};
+  std::shared_ptr<const void> owner = {};  ///< null where the caller keeps the bytes alive
+
+  /// Throws "cannot read NAME: why".
+  [[noreturn]] void reject(std::string_view why) const;
+};
+
+/// Maps a regular file, and reads anything else (a pipe, say) to its end.
+Source read_file(const std::filesystem::path& path);
+
+/// A file that appears whole or not at all.
+///
+/// Bytes go to a temporary file beside the target, which `commit` syncs and renames. Symbolic links
+/// are followed, and an existing file's permissions are kept. A target that cannot be replaced (a
+/// pipe, a device, /dev/stdout) is written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::filesystem::path& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  /// Discards what has not been committed.
+  ~OutputFile();
+
+  void write(Bytes bytes);
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  void commit();
+
+ private:
+  void open_temporary(unsigned mode);
+  /// Throws for `errno` unless `succeeded`.
+  void check(bool succeeded) const;
+
+  std::string name_;
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;  ///< empty when writing directly, and once committed
+  int descriptor_ = -1;
+};
+
+}  // namespace cpn::detail

@@ -1,0 +1,212 @@
+// A network as a safetensors file. docs/files.md describes the format.
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <numeric>
+
+#include "cpn/network.hpp"
+#include "io/safetensors.hpp"
+#include "network/fail.hpp"
+#include "network/model.hpp"
+#include "rules/input.hpp"
+
+namespace cpn::detail {
+namespace {
+
+constexpr std::string_view kFormat = "cpn-network";
+constexpr int kFormatVersion = 1;
+
+Safetensors pack(const Model& model) {
+  Safetensors file;
+  file.metadata["format"] = kFormat;
+  file.metadata["format_version"] = std::to_string(kFormatVersion);
+  file.metadata["activation"] = name_of(model.instar.activation());
+  file.metadata["autoassociative"] = model.autoassociative ? "true" : "false";
+  file.metadata["full"] = model.reverse ? "true" : "false";
+  file.add("instar", model.instar.view());
+  file.add("ceilings", model.instar.ceilings());
+  file.add("wins", model.wins);
+  if (model.own_outstar) file.add("outstar", model.own_outstar->view());
+  if (!model.classes.empty()) file.add("classes", model.classes);
+  if (model.reverse) {
+    file.add("reverse_instar", model.reverse->instar.view());
+    file.add("reverse_outstar", model.reverse->outstar.view());
+    file.metadata["balance"] = fmt::format("{}", model.reverse->balance);
+    file.metadata["x_scale"] = fmt::format("{}", model.reverse->x_scale);
+    file.metadata["y_scale"] = fmt::format("{}", model.reverse->y_scale);
+  }
+  return file;
+}
+
+void check_format(const Safetensors& file) {
+  if (file.text("format") != kFormat) {
+    file.reject(fmt::format("it holds a {}, not a {}", file.text("format"), kFormat));
+  }
+  const auto found = file.number<std::int64_t>("format_version");
+  if (found < 1 || found > kFormatVersion) {
+    file.reject(fmt::format("it has format version {}, and cpn {} reads up to {}; use a newer cpn",
+                            found, version(), kFormatVersion));
+  }
+}
+
+bool read_flag(const Safetensors& file, const std::string& key) {
+  const std::string& text = file.text(key);
+  if (text != "true" && text != "false") {
+    file.reject(fmt::format("its metadata '{}' is neither true nor false", key));
+  }
+  return text == "true";
+}
+
+Activation read_activation(const Safetensors& file) {
+  try {
+    return parse<Activation>(file.text("activation"));
+  } catch (const InvalidArgument& error) {
+    file.reject(error.what());
+  }
+}
+
+Table read_table(const Safetensors& file, const std::string& name) {
+  const auto [units, dim] = file.matrix_shape<float>(name);
+  if (units > kMaxUnits || dim < 1 || dim > kMaxWidth) {
+    file.reject(fmt::format("its tensor '{}' has the impossible shape [{}, {}]", name, units, dim));
+  }
+  Table table(units, static_cast<int>(dim));
+  file.copy(name, table.overwrite());
+  return table;
+}
+
+/// Refuses NaN, and magnitudes above `largest`.
+void check_range(const Safetensors& file, const std::string& name, const Table& table,
+                 float largest) {
+  const std::span values(table.row(0), table.units() * table.dim());
+  const std::uint32_t limit = rules::magnitude_bits(largest);
+  const auto bad = [=](float value) { return rules::magnitude_bits(value) > limit; };
+  std::uint32_t any = 0;
+  for (const float value : values) any |= bad(value);  // With no early exit, this vectorises.
+  if (any == 0) return;
+  const std::int64_t at = std::ranges::find_if(values, bad) - values.begin();
+  file.reject(fmt::format("its tensor '{}' holds {} at row {}, column {}", name, values[at],
+                          at / table.dim(), at % table.dim()));
+}
+
+void check_unit_length(const Safetensors& file, const std::string& name, const Table& table) {
+  // Twice what normalising and then this sum can round away, with dim / 16 terms to a chain.
+  const float tolerance = (table.dim() / 8.0F + 16) * FLT_EPSILON;
+  for (std::int64_t unit = 0; unit < table.units(); ++unit) {
+    const float* const row = table.row(unit);
+    float chains[rules::kChains] = {};
+    for (int first = 0; first < table.dim(); first += rules::kChains) {
+      const int count = std::min(rules::kChains, table.dim() - first);
+      for (int c = 0; c < count; ++c) chains[c] += row[first + c] * row[first + c];
+    }
+    const double squares = std::accumulate(std::begin(chains), std::end(chains), 0.0);
+    if (std::abs(squares - 1) > tolerance) {
+      file.reject(fmt::format("row {} of its tensor '{}' has length {}, and cosine needs 1", unit,
+                              name, std::sqrt(squares)));
+    }
+  }
+}
+
+Layer read_layer(const Safetensors& file, const std::string& name, Activation activation) {
+  Table table = read_table(file, name);
+  check_range(file, name, table, rules::largest_value(table.dim()));
+  if (activation == Activation::cosine) check_unit_length(file, name, table);
+  return {activation, std::move(table)};
+}
+
+Table read_outstar(const Safetensors& file, const std::string& name, std::int64_t units) {
+  Table table = read_table(file, name);
+  if (table.units() != units) {
+    file.reject(
+        fmt::format("its tensor '{}' has {} rows for {} units", name, table.units(), units));
+  }
+  check_range(file, name, table, FLT_MAX);
+  return table;
+}
+
+void read_ceilings(const Safetensors& file, Layer& layer) {
+  const auto ceilings = file.vector<float>("ceilings", layer.units());
+  for (std::int64_t unit = 0; unit < layer.units(); ++unit) {
+    if (std::isnan(ceilings[unit])) file.reject(fmt::format("the ceiling of unit {} is NaN", unit));
+    if (ceilings[unit] != rules::infinity()) layer.set_ceiling(unit, ceilings[unit]);
+  }
+}
+
+std::vector<std::int64_t> read_classes(const Safetensors& file, const Model& model) {
+  if (model.autoassociative) file.reject("it is autoassociative, yet has classes");
+  auto classes = file.vector<std::int64_t>("classes", model.outstar().dim());
+  std::vector<std::int64_t> sorted = classes;
+  std::ranges::sort(sorted);
+  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
+    file.reject(fmt::format("it has class {} twice", *twice));
+  }
+  return classes;
+}
+
+ReverseHalf read_reverse_half(const Safetensors& file, const Model& model) {
+  const Layer& forward = model.instar;
+  ReverseHalf half = {.instar = read_layer(file, "reverse_instar", forward.activation()),
+                      .outstar = read_outstar(file, "reverse_outstar", forward.units()),
+                      .balance = file.number<float>("balance"),
+                      .x_scale = file.number<float>("x_scale"),
+                      .y_scale = file.number<float>("y_scale")};
+  if (half.instar.units() != forward.units() || half.instar.dim() != model.outstar().dim() ||
+      half.outstar.dim() != forward.dim()) {
+    file.reject("the shapes of its forward and reverse halves disagree");
+  }
+  if (!(half.balance > 0 && half.balance < 1)) {
+    file.reject(fmt::format("its balance is {}, outside (0, 1)", half.balance));
+  }
+  for (const float scale : {half.x_scale, half.y_scale}) {
+    const bool scaled = forward.activation() == Activation::euclidean;
+    if (scaled ? !(scale > 0 && std::isfinite(scale)) : scale != 1) {
+      file.reject(fmt::format("one of its halves has the impossible scale {}", scale));
+    }
+  }
+  for (std::int64_t unit = 0; unit < forward.units(); ++unit) {
+    if (forward.removed(unit)) half.instar.set_ceiling(unit, -rules::infinity());
+  }
+  return half;
+}
+
+Model unpack(const Safetensors& file) {
+  check_format(file);
+  const Activation activation = read_activation(file);
+  Model model = {.instar = read_layer(file, "instar", activation),
+                 .autoassociative = read_flag(file, "autoassociative")};
+  read_ceilings(file, model.instar);
+  if (file.has("outstar") || !model.autoassociative || activation == Activation::cosine) {
+    model.own_outstar = read_outstar(file, "outstar", model.instar.units());
+  }
+  if (model.autoassociative && model.outstar().dim() != model.instar.dim()) {
+    file.reject("it is autoassociative, yet its inputs and outputs differ in width");
+  }
+  if (file.has("classes")) model.classes = read_classes(file, model);
+  if (read_flag(file, "full")) model.reverse = read_reverse_half(file, model);
+  model.wins = file.vector<std::int64_t>("wins", model.instar.units());
+  if (std::ranges::any_of(model.wins, [](std::int64_t wins) { return wins < 0; })) {
+    file.reject("a unit has a negative number of wins");
+  }
+  return model;
+}
+
+}  // namespace
+}  // namespace cpn::detail
+
+namespace cpn {
+
+using detail::Safetensors;
+
+Network Network::load(const std::filesystem::path& path) {
+  return Network(detail::unpack(Safetensors::load(path)));
+}
+
+Network Network::from_bytes(std::span<const std::byte> bytes) {
+  return Network(detail::unpack(Safetensors::from_bytes(bytes)));
+}
+
+void Network::save(const std::filesystem::path& path) const { detail::pack(*model_).save(path); }
+
+std::vector<std::byte> Network::to_bytes() const { return detail::pack(*model_).to_bytes(); }
+
+}  // namespace cpn
