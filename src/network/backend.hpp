@@ -31,6 +31,15 @@ struct Query {
 
   bool blends() const { return outputs[0].outstar != nullptr || outputs[1].outstar != nullptr; }
 
+  /// How many of the views that are given lie in `memory`.
+  int views_in(Memory memory) const {
+    const auto count = [=](const auto&... views) {
+      return (static_cast<int>(views.given() && views.memory() == memory) + ...);
+    };
+    return count(rows.first.values, rows.second.values, units, scores, outputs[0].values,
+                 outputs[1].values);
+  }
+
   Query slice(std::int64_t first, std::int64_t count) const {
     Query some = *this;
     some.rows = rows.slice(first, count);
@@ -101,8 +110,7 @@ class Backend {
   ///
   /// @param winners [rows] in `memory()`, with -1 for a row to skip; null gives all rows to unit 0
   /// @param means   [units, rows.dim()] on the host, rows end to end
-  /// @param counts  [units, 1] on the host, the rows that each unit won; or [units, rows.dim()],
-  ///                the values in each mean
+  /// @param counts  [units, 1] on the host, the rows that each unit won
   virtual void mean_by_winner(const Rows& rows, const std::int32_t* winners,
                               MatrixView<float> means, MatrixView<std::int64_t> counts) = 0;
 
@@ -128,6 +136,10 @@ class Backend {
  private:
   ContextOptions options_;
 };
+
+/// For a backend without a device: refuses views in device memory.
+void require_host(const Rows& rows);
+void require_host(const Query& query);
 
 std::unique_ptr<Backend> make_reference_backend(const ContextOptions& options);
 std::unique_ptr<Backend> make_cpu_backend(const ContextOptions& options);

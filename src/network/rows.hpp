@@ -1,9 +1,7 @@
 // A caller's rows, and how a backend is to read them.
 #pragma once
 
-#include <array>
 #include <cfloat>
-#include <span>
 
 #include "cpn/view.hpp"
 #include "rules/input.hpp"
@@ -45,6 +43,34 @@ struct Rows {
     return some;
   }
 };
+
+/// Rows to be read as they are, like outputs.
+/// @throws InvalidArgument if `values` is no array, or has no columns or too many
+Rows plain_rows(const char* operation, const char* name, InputView values, Missing missing);
+
+/// @throws InvalidArgument unless there is one row of `y` for each of `x`
+void require_paired(const Rows& x, const Rows& y);
+
+/// Rows that compete under `activation`.
+Rows competing_rows(Rows plain, Activation activation);
+
+/// Competing rows of x and of y, to be scored together under `joint_activation`.
+Rows joint_rows(const Rows& x, float x_scale, const Rows& y, float y_scale);
+
+/// Two halves of length 1 do not make a whole of length 1.
+inline Activation joint_activation(Activation activation) {
+  return activation == Activation::cosine ? Activation::dot : activation;
+}
+
+/// `like`, over float32 values that have been read already.
+inline Rows staged_rows(const Rows& like, MatrixView<const float> values) {
+  return {.first = {.values = values, .name = like.first.name},
+          .masked = like.masked,
+          .operation = like.operation};
+}
+
+/// Gives length 1 to each part of a unit that `rows` normalise. False if one of them is null.
+bool normalise_unit(const Rows& rows, float* unit);
 
 /// Why a row is refused. Of several, a backend reports the lowest row's; within a row, the first
 /// part's before the second's, values by column before `null_vector`, and `too_faint` last.

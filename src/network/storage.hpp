@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <new>
 #include <utility>
@@ -33,5 +34,11 @@ struct StorageAllocator {
 /// A vector for bulk data: aligned, and not zeroed when it grows.
 template <class T>
 using Storage = std::vector<T, StorageAllocator<T>>;
+
+/// Makes room for `size` elements, geometrically, so that many small additions stay amortised.
+template <class Vector>
+void make_room(Vector& vector, std::size_t size) {
+  if (size > vector.capacity()) vector.reserve(std::max(size, 2 * vector.capacity()));
+}
 
 }  // namespace cpn::detail

@@ -36,6 +36,7 @@ class Table {
  public:
   /// The values start unspecified.
   explicit Table(std::int64_t units = 0, int dim = 0);
+  Table(std::int64_t units, int dim, float fill);
 
   std::int64_t units() const { return units_; }
   int dim() const { return dim_; }

@@ -30,7 +30,8 @@ CPN_RULE float product_factor(Activation activation) {
 
 /// Between unit vectors, -x . w is |x - w|^2 / 2 - 1, so `cosine` is screened as a distance.
 CPN_RULE float unit_bias(Activation activation, float length) {
-  return activation == Activation::dot ? 0.0F : -0.5F * product_factor(activation) * length * length;
+  return activation == Activation::dot ? 0.0F
+                                       : -0.5F * product_factor(activation) * length * length;
 }
 
 /// A row's side of the bound. It grows with both of a unit's measures, so their maxima over a group

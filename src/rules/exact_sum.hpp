@@ -71,6 +71,23 @@ CPN_RULE double rounded_sum(const std::int64_t* digits, std::int64_t stride, int
   return mul(static_cast<double>(static_cast<std::int64_t>(top) | (inexact ? 1 : 0)), weight);
 }
 
+/// One sum, a value at a time.
+struct ExactSum {
+  std::int64_t digits[kDigits] = {};
+  std::int64_t count = 0;
+
+  /// Skips NaN.
+  CPN_RULE void add(float value) {
+    if (is_nan(value)) return;
+    const Split parts = split(value);
+    digits[parts.digit] += parts.low;
+    digits[parts.digit + 1] += parts.high;
+    ++count;
+  }
+
+  CPN_RULE double total() const { return rounded_sum(digits, 1, 0, kDigits - 1); }
+};
+
 /// The mean of `count` values with that sum; NaN if there were none.
 CPN_RULE float mean_of(double sum, std::int64_t count) {
   return count == 0 ? not_a_number() : static_cast<float>(div(sum, static_cast<double>(count)));

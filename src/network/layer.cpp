@@ -1,0 +1,80 @@
+#include "network/layer.hpp"
+
+#include "cpu/primitives.hpp"
+#include "rules/input.hpp"
+
+namespace cpn::detail {
+namespace {
+
+std::uint8_t peak_class(const float* values, int dim) {
+  const std::uint32_t peak = cpu::peak_bits(values, dim);
+  return peak == 0 ? 0 : 1 + (peak >> 23);
+}
+
+}  // namespace
+
+Layer::Layer(Activation activation, Table instars)
+    : Table(std::move(instars)),
+      activation_(activation),
+      ceilings_(units(), rules::infinity()),
+      peak_class_(units()) {
+  for (std::int64_t unit = 0; unit < units(); ++unit) {
+    peak_class_[unit] = peak_class(row(unit), dim());
+    tally(unit, 1);
+  }
+}
+
+bool Layer::removed(std::int64_t unit) const { return ceilings_[unit] == -rules::infinity(); }
+
+// Underflow can only confuse a contest in which two units are faint and one of them is not null.
+float Layer::faint_limit() const {
+  if (activation_ == Activation::cosine) return 0;
+  const int faint_classes = activation_ == Activation::dot ? 255 : 1 + 127 - 51;
+  std::int64_t fainter = live_in_class_[0];
+  for (int c = 1; c < faint_classes; ++c) {
+    fainter += live_in_class_[c];
+    if (live_in_class_[c] == 0 || fainter < 2) continue;
+    if (activation_ == Activation::euclidean) return rules::kFaintPeak;
+    // The product of the two peaks must keep all its bits.
+    return std::ldexp(rules::kFaintPeak * rules::kFaintPeak, c == 1 ? 149 : 128 - c);
+  }
+  return 0;
+}
+
+void Layer::reserve(std::int64_t units) {
+  Table::reserve(units);
+  make_room(ceilings_, units);
+  make_room(peak_class_, units);
+}
+
+void Layer::set(std::int64_t unit, const float* instar) {
+  if (unit == units()) {
+    reserve(unit + 1);
+    ceilings_.push_back(rules::infinity());
+    peak_class_.push_back(0);
+  } else {
+    tally(unit, -1);
+  }
+  Table::set(unit, instar);
+  peak_class_[unit] = peak_class(instar, dim());
+  tally(unit, 1);
+}
+
+void Layer::set_ceiling(std::int64_t unit, float ceiling) noexcept {
+  if (ceilings_[unit] == ceiling) return;
+  tally(unit, -1);
+  ceilings_[unit] = ceiling;
+  tally(unit, 1);
+  touch(unit);
+}
+
+void Layer::tally(std::int64_t unit, int sign) noexcept {
+  if (removed(unit)) {
+    removed_ += sign;
+    return;
+  }
+  live_in_class_[peak_class_[unit]] += sign;
+  if (ceilings_[unit] != rules::infinity()) thresholds_ += sign;
+}
+
+}  // namespace cpn::detail

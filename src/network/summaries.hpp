@@ -1,0 +1,61 @@
+// Means and spreads of rows, exact and alike on every backend.
+#pragma once
+
+#include <vector>
+
+#include "network/backend.hpp"
+
+namespace cpn::detail {
+
+/// `count` values of `T` in a backend's memory.
+template <class T>
+class Buffer {
+ public:
+  Buffer(Backend& backend, std::int64_t count)
+      : backend_(&backend), count_(count), memory_(backend.allocate(count * sizeof(T))) {}
+
+  T* data() const { return static_cast<T*>(memory_.get()); }
+  MatrixView<T> view(std::int64_t rows, std::int64_t cols) const {
+    return {data(), rows, cols, backend_->memory()};
+  }
+  std::vector<T> fetch() const {
+    std::vector<T> values(count_);
+    backend_->fetch(data(), values.data(), count_ * sizeof(T));
+    return values;
+  }
+
+ private:
+  Backend* backend_;
+  std::int64_t count_;
+  std::shared_ptr<void> memory_;
+};
+
+/// What `Backend::mean_by_winner` finds.
+struct Means {
+  Table values;
+  std::vector<std::int64_t> counts;  ///< the rows that each unit won
+};
+
+Means means_by_winner(Backend& backend, const Rows& rows, const std::int32_t* winners,
+                      std::int64_t units);
+
+/// `Backend::distance_to_winner`, on the host.
+std::vector<float> distances_to_winners(Backend& backend, const Rows& rows,
+                                        const std::int32_t* winners, const Table& table);
+
+/// The exact mean of the values that are not NaN, or NaN if there are none.
+double exact_mean(std::span<const float> values);
+
+/// The mean of each column, or 0 where nothing was observed, as a table of one row.
+Table column_means(Backend& backend, const Rows& rows);
+
+/// Replaces each NaN in `row` by its column's mean, and says whether there was one.
+bool fill_gaps(float* row, const Table& means);
+
+/// The factor that brings the rows' total variance to `weight`.
+float scale_to_variance(Backend& backend, const Rows& rows, double weight);
+
+/// For rows whose distances all came to 0: refuses them if that may be underflow.
+void refuse_faint_rows(Backend& backend, const Rows& rows);
+
+}  // namespace cpn::detail
