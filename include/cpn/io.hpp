@@ -9,6 +9,7 @@
 
 #include "cpn/error.hpp"
 #include "cpn/export.hpp"
+#include "cpn/matrix.hpp"
 #include "cpn/view.hpp"
 
 namespace cpn {
@@ -42,6 +43,13 @@ class Array {
 ///
 /// @throws FileError that names the file and the cause
 CPN_API Array read_array(const std::filesystem::path& path);
+
+/// The nearest float32 of each value of a host view, which is how a network reads it.
+CPN_API Matrix<float> to_floats(InputView values);
+
+/// The values of a [rows, 1] host view of whole numbers, exactly.
+/// @throws InvalidArgument for another shape, or with the first row that holds no such number
+CPN_API std::vector<std::int64_t> to_labels(InputView values);
 
 enum class ArrayFormat : std::uint8_t {
   npy,

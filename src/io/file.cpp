@@ -145,8 +145,11 @@ void OutputFile::commit() {
   temporary_.clear();
 }
 
-void OutputFile::check(bool succeeded) const {
-  if (!succeeded) fail<FileError>("cannot write '{}': {}", name_, last_error());
+void OutputFile::check(bool succeeded) {
+  if (succeeded) return;
+  const std::string cause = last_error();
+  if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
+  fail<FileError>("cannot write '{}': {}", name_, cause);
 }
 
 }  // namespace cpn::detail

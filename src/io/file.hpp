@@ -51,8 +51,8 @@ class OutputFile {
 
  private:
   void open_temporary(unsigned mode);
-  /// Throws for `errno` unless `succeeded`.
-  void check(bool succeeded) const;
+  /// Throws for `errno` unless `succeeded`, and closes the file so that no retry can commit a hole.
+  void check(bool succeeded);
 
   std::string name_;
   std::filesystem::path target_;

@@ -5,8 +5,10 @@
 #include <numeric>
 
 #include "cpn/network.hpp"
+#include "cpu/primitives.hpp"
 #include "io/safetensors.hpp"
 #include "network/fail.hpp"
+#include "network/float_mode.hpp"
 #include "network/model.hpp"
 #include "rules/input.hpp"
 
@@ -75,15 +77,21 @@ Table read_table(const Safetensors& file, const std::string& name) {
   return table;
 }
 
+/// The largest magnitude, or NaN if there is one.
+float peak_of(const Table& table) {
+  std::uint32_t peak = 0;
+  for (std::int64_t unit = 0; unit < table.units(); ++unit) {
+    peak = std::max(peak, cpu::peak_bits(table.row(unit), table.dim()));
+  }
+  return std::bit_cast<float>(peak);
+}
+
 /// Refuses NaN, and magnitudes above `largest`.
 void check_range(const Safetensors& file, const std::string& name, const Table& table,
                  float largest) {
+  const auto bad = [=](float value) { return !(std::abs(value) <= largest); };
+  if (!bad(peak_of(table))) return;
   const std::span values(table.row(0), table.units() * table.dim());
-  const std::uint32_t limit = rules::magnitude_bits(largest);
-  const auto bad = [=](float value) { return rules::magnitude_bits(value) > limit; };
-  std::uint32_t any = 0;
-  for (const float value : values) any |= bad(value);  // With no early exit, this vectorises.
-  if (any == 0) return;
   const std::int64_t at = std::ranges::find_if(values, bad) - values.begin();
   file.reject(fmt::format("its tensor '{}' holds {} at row {}, column {}", name, values[at],
                           at / table.dim(), at % table.dim()));
@@ -143,6 +151,15 @@ std::vector<std::int64_t> read_classes(const Safetensors& file, const Model& mod
   return classes;
 }
 
+/// A half's scaled instars must be in range for the layer that joins it to the other.
+void check_scale(const Safetensors& file, const Layer& half, float scale, int joint_dim) {
+  const bool possible =
+      half.activation() == Activation::euclidean
+          ? scale > 0 && peak_of(half.table()) * scale <= rules::largest_value(joint_dim)
+          : scale == 1;
+  if (!possible) file.reject(fmt::format("one of its halves has the impossible scale {}", scale));
+}
+
 ReverseHalf read_reverse_half(const Safetensors& file, const Model& model) {
   const Layer& forward = model.instar;
   ReverseHalf half = {.instar = read_layer(file, "reverse_instar", forward.activation()),
@@ -157,12 +174,9 @@ ReverseHalf read_reverse_half(const Safetensors& file, const Model& model) {
   if (!(half.balance > 0 && half.balance < 1)) {
     file.reject(fmt::format("its balance is {}, outside (0, 1)", half.balance));
   }
-  for (const float scale : {half.x_scale, half.y_scale}) {
-    const bool scaled = forward.activation() == Activation::euclidean;
-    if (scaled ? !(scale > 0 && std::isfinite(scale)) : scale != 1) {
-      file.reject(fmt::format("one of its halves has the impossible scale {}", scale));
-    }
-  }
+  const int joint_dim = forward.dim() + half.instar.dim();
+  check_scale(file, forward, half.x_scale, joint_dim);
+  check_scale(file, half.instar, half.y_scale, joint_dim);
   for (std::int64_t unit = 0; unit < forward.units(); ++unit) {
     if (forward.removed(unit)) half.instar.set_ceiling(unit, -rules::infinity());
   }
@@ -170,6 +184,7 @@ ReverseHalf read_reverse_half(const Safetensors& file, const Model& model) {
 }
 
 Model unpack(const Safetensors& file) {
+  const StandardFloatMode mode;
   check_format(file);
   const Activation activation = read_activation(file);
   Model model = {.instar = read_layer(file, "instar", activation),
