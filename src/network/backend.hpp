@@ -87,7 +87,8 @@ class Backend {
   virtual Memory memory() const { return Memory::host; }
   virtual std::shared_ptr<void> allocate(std::int64_t bytes);
 
-  /// A view of the same values in `memory()`, valid while `owner` and `values` are.
+  /// A view of the same values, with the same type, in `memory()`; valid while `owner` and `values`
+  /// are. Rows that lie end to end stay so.
   virtual InputView hold(InputView values, std::shared_ptr<void>& /*owner*/) { return values; }
 
   /// Copies bytes from `memory()` to the host, once queued work has written them.

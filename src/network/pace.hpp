@@ -18,12 +18,13 @@ inline void report(const Backend& backend, const Progress& progress) {
 /// Calls `work(first, count)` on stretches that cover `rows` rows. With a progress callback, they
 /// are sized to take about a fifth of a second; work that fits the first one reports nothing.
 ///
-/// @param before  the progress of the whole job, in rows, before these
-/// @param layer   what each row is searched against
-/// @param longest the most rows in a stretch
+/// @param layer    what each row is searched against
+/// @param longest  the most rows in a stretch
+/// @param before   the progress of the whole job before these rows
+/// @param advances whether these rows count towards it
 template <class Work>
-void in_stretches(const Backend& backend, Progress before, const Layer& layer, std::int64_t rows,
-                  std::int64_t longest, Work work) {
+void in_stretches(const Backend& backend, const Layer& layer, std::int64_t rows,
+                  std::int64_t longest, Progress before, bool advances, Work work) {
   using Clock = std::chrono::steady_clock;
   const bool paced = static_cast<bool>(backend.options().progress);
   const std::int64_t shortest = std::int64_t{256} * backend.options().threads;
@@ -36,7 +37,7 @@ void in_stretches(const Backend& backend, Progress before, const Layer& layer, s
     work(first, count);
     first += count;
     if (!paced) continue;
-    report(backend, {before.stage, before.done + first, before.total});
+    report(backend, {before.stage, before.done + (advances ? first : 0), before.total});
     const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
     const auto fitting = static_cast<std::int64_t>(count * std::min(0.2 / seconds, 16.0));
     stretch = std::min(std::max(shortest, fitting), longest);
@@ -44,10 +45,10 @@ void in_stretches(const Backend& backend, Progress before, const Layer& layer, s
 }
 
 /// Runs a query, in stretches unless it only has to be queued.
-inline void run_paced(Backend& backend, const Query& query, Progress before) {
+inline void run_paced(Backend& backend, const Query& query, Progress before, bool advances = true) {
   if (query.views_in(Memory::host) == 0) return backend.recall(query);
   const std::int64_t rows = query.rows.count();
-  in_stretches(backend, before, *query.layer, rows, rows,
+  in_stretches(backend, *query.layer, rows, rows, before, advances,
                [&](std::int64_t first, std::int64_t count) {
                  backend.recall(count == rows ? query : query.slice(first, count));
                });

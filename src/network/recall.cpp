@@ -194,7 +194,7 @@ std::vector<std::int32_t> Network::classify(Context& context, InputView x,
       best[first + r] = rules::is_nan(*row) ? -1 : std::max_element(row, row + scores.cols()) - row;
     }
   };
-  in_stretches(backend, {"recall", 0, x.rows()}, *query.layer, x.rows(), longest, choose);
+  in_stretches(backend, *query.layer, x.rows(), longest, {"recall", 0, x.rows()}, true, choose);
   return best;
 }
 

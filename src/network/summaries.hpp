@@ -30,6 +30,13 @@ class Buffer {
   std::shared_ptr<void> memory_;
 };
 
+/// Winners from the host, where the backend computes; valid while `owner` and `winners` are.
+inline const std::int32_t* hold_winners(Backend& backend, std::span<const std::int32_t> winners,
+                                        std::shared_ptr<void>& owner) {
+  const MatrixView<const std::int32_t> column(winners.data(), std::ssize(winners), 1);
+  return static_cast<const std::int32_t*>(backend.hold(column, owner).data());
+}
+
 /// What `Backend::mean_by_winner` finds.
 struct Means {
   Table values;

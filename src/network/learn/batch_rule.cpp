@@ -1,0 +1,147 @@
+// The batch and mini-batch rules.
+#include <cstring>
+
+#include "network/learn/training.hpp"
+#include "network/running_mean.hpp"
+
+namespace cpn::detail {
+namespace {
+
+double mean_distance(const Training& training, const Rows& rows, const Table& table) {
+  return exact_mean(distances_to_winners(training.backend, rows, training.winners.data(), table));
+}
+
+/// The errors of the instars as they stand, with the best outstars that they can have.
+Epoch measure(Training& training) {
+  if (!training.measured()) return {};
+  training.assign();
+  const double error = mean_distance(training, training.rows, training.layer.table());
+  if (training.targets.empty()) return {.quantisation_error = error, .output_error = error};
+  learn_mean_outstars(training);
+  const Target& y = training.targets.front();
+  return {.quantisation_error = error, .output_error = mean_distance(training, y.rows, y.outstar)};
+}
+
+void move_instar(Training& training, std::int64_t unit, const float* instar) {
+  Layer& layer = training.layer;
+  if (std::memcmp(layer.row(unit), instar, layer.dim() * sizeof(float)) == 0) return;
+  layer.set(unit, instar);
+  training.assigned = false;
+}
+
+/// Up to `wanted` rows that lie farthest from their winners, and not on them.
+std::vector<std::int64_t> worst_served(Training& training, std::size_t wanted) {
+  const std::vector<float> distances = distances_to_winners(
+      training.backend, training.rows, training.winners.data(), training.layer.table());
+  const std::vector<std::int32_t> winners = training.winners.fetch();
+  std::vector<std::int32_t> heap;
+  for (std::int32_t row = 0; row < std::ssize(distances); ++row) {
+    if (distances[row] > 0) heap.push_back(row);
+  }
+  if (heap.empty()) refuse_faint_rows(training.backend, training.rows);
+
+  const auto place = [&](std::int64_t row) { return std::pair(distances[row], winners[row]); };
+  const auto rank = [&](std::int32_t row) { return std::pair(place(row), -row); };
+  std::ranges::make_heap(heap, {}, rank);
+  std::vector<std::int64_t> picks;
+  for (; !heap.empty() && picks.size() < wanted; heap.pop_back()) {
+    std::ranges::pop_heap(heap, {}, rank);
+    // Rows as far from the same unit are likely copies, of which one unit can serve all.
+    if (picks.empty() || place(picks.back()) != place(heap.back())) picks.push_back(heap.back());
+  }
+  return picks;
+}
+
+/// Moves the units that won nothing onto the rows that `winners` serve worst.
+void restart_dead_units(Training& training, std::span<const std::int64_t> counts) {
+  std::vector<std::int32_t> dead;
+  for (std::int32_t unit = 0; unit < std::ssize(counts); ++unit) {
+    if (counts[unit] == 0) dead.push_back(unit);
+  }
+  const std::vector<std::int64_t> picks = worst_served(training, dead.size());
+  if (picks.empty()) return;
+  const Table instars = rows_as_instars(training.backend, training.rows, picks);
+  for (std::int64_t r = 0; r < instars.units(); ++r) {
+    move_instar(training, dead[r], instars.row(r));
+    training.wins[dead[r]] = 0;
+  }
+}
+
+bool restarts(const Training& training, const Epoch& report) {
+  return training.options.restart_dead && report.dead_units > 0 &&
+         training.epoch + 1 < training.options.epochs && !training.within_tolerance(report);
+}
+
+}  // namespace
+
+std::vector<std::int64_t> learn_mean_outstars(Training& training) {
+  training.assign();
+  std::vector<std::int64_t> counts(training.layer.units());
+  for (const std::int32_t winner : training.winners.fetch()) {
+    if (winner >= 0) ++counts[winner];
+  }
+  for (Target& target : training.targets) {
+    target.outstar =
+        means_by_winner(training.backend, target.rows, training.winners.data(), std::ssize(counts))
+            .values;
+  }
+  return counts;
+}
+
+Epoch batch_epoch(Training& training) {
+  training.assign();
+  Epoch report = measure(training);
+  const Layer& layer = training.layer;
+  Means means =
+      means_by_winner(training.backend, training.rows, training.winners.data(), layer.units());
+  training.wins = means.counts;
+  report.dead_units = std::ranges::count(means.counts, 0);
+  // These are the instars whose outputs were measured, so they stay.
+  if (training.within_tolerance(report)) return report;
+
+  fold_into_running_means(training.rows, layer.table(), {}, means);
+  for (std::int64_t unit = 0; unit < layer.units(); ++unit) {
+    move_instar(training, unit, means.values.row(unit));
+  }
+  if (restarts(training, report)) restart_dead_units(training, means.counts);
+  // If no instar has moved, no winner will change.
+  training.done = training.assigned;
+  return report;
+}
+
+Epoch minibatch_epoch(Training& training) {
+  Backend& backend = training.backend;
+  const Layer& layer = training.layer;
+  const std::vector<std::int64_t> order = training.order();
+  const std::int64_t size = std::min(training.options.batch_size, std::ssize(order));
+  const Buffer<float> values(backend, size * layer.dim());
+  const Buffer<std::int32_t> winners(backend, size);
+  std::vector<std::int64_t> counts(layer.units());
+
+  for (std::int64_t first = 0; first < std::ssize(order); first += size) {
+    const std::int64_t count = std::min(size, std::ssize(order) - first);
+    const MatrixView<float> batch = values.view(count, layer.dim());
+    backend.read(training.rows, std::span(order).subspan(first, count), batch);
+    const Rows rows = staged_rows(training.rows, batch);
+    run_paced(backend, {.layer = &layer, .rows = rows, .units = winners.view(count, 1)},
+              training.progress(first));
+    Means means = means_by_winner(backend, rows, winners.data(), layer.units());
+    fold_into_running_means(training.rows, layer.table(), training.wins, means);
+    for (std::int64_t unit = 0; unit < layer.units(); ++unit) {
+      move_instar(training, unit, means.values.row(unit));
+      training.wins[unit] += means.counts[unit];
+      counts[unit] += means.counts[unit];
+    }
+    report(backend, training.progress(first + count));
+  }
+
+  Epoch summary = measure(training);
+  summary.dead_units = std::ranges::count(counts, 0);
+  if (restarts(training, summary)) {
+    training.assign();
+    restart_dead_units(training, counts);
+  }
+  return summary;
+}
+
+}  // namespace cpn::detail

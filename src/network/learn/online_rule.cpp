@@ -1,0 +1,133 @@
+// The online rule. The host tabulates the order and the rates, and the backend takes the steps.
+#include "network/learn/training.hpp"
+#include "rules/step.hpp"
+
+namespace cpn::detail {
+namespace {
+
+constexpr std::int64_t kLongestWalk = 1 << 17;
+
+/// The rates of `count` steps from `first` on, of the `total` that a schedule spans.
+std::vector<float> tabulate(const Schedule& schedule, std::int64_t first, std::int64_t count,
+                            std::int64_t total) {
+  if (schedule.decay == Decay::inverse_wins) return std::vector(count, rules::kInverseWins);
+  std::vector rates(count, static_cast<float>(schedule.start));
+  if (schedule.decay == Decay::constant || total == 1) return rates;
+  for (std::int64_t t = 0; t < count; ++t) {
+    const double done = static_cast<double>(first + t) / static_cast<double>(total - 1);
+    rates[t] =
+        static_cast<float>(schedule.decay == Decay::linear
+                               ? (1 - done) * schedule.start + done * schedule.end
+                               : schedule.start * std::pow(schedule.end / schedule.start, done));
+  }
+  return rates;
+}
+
+/// One epoch, and what it learns of each row.
+class OnlineEpoch {
+ public:
+  explicit OnlineEpoch(Training& training)
+      : training_(training),
+        options_(training.options),
+        order_(training.order()),
+        moves_instars_(training.epoch < options_.epochs),
+        moves_outstars_(!training.targets.empty() && (options_.together || !moves_instars_)),
+        steps_before_(training.epoch % options_.epochs * rows()),
+        winner_of_row_(rows()) {}
+
+  Epoch run() {
+    if (moves_instars_) {
+      distances_.resize(rows());
+      training_.assigned = false;
+    } else {
+      training_.assign();
+      winner_of_row_ = training_.winners.fetch();
+    }
+    in_stretches(training_.backend, training_.layer, rows(), kLongestWalk, training_.progress(),
+                 true, [&](std::int64_t first, std::int64_t count) { walk(first, count); });
+    return training_.measured() ? measure() : Epoch{};
+  }
+
+ private:
+  std::int64_t rows() const { return training_.rows.count(); }
+
+  std::vector<float> rates(const Schedule& schedule, std::int64_t first, std::int64_t count) const {
+    return tabulate(schedule, steps_before_ + first, count, options_.epochs * rows());
+  }
+
+  void walk(std::int64_t first, std::int64_t count) {
+    const std::span<const std::int64_t> order = std::span(order_).subspan(first, count);
+    std::vector<std::int32_t> winners(count);
+    if (moves_instars_) {
+      const std::vector<float> x_rates = rates(options_.alpha, first, count);
+      const std::vector<float> y_rates =
+          options_.alpha_y ? rates(*options_.alpha_y, first, count) : x_rates;
+      const double share = options_.conscience / static_cast<double>(training_.layer.units());
+      training_.backend.learn_instars({.rows = training_.rows,
+                                       .order = order,
+                                       .rates = {x_rates, y_rates},
+                                       .share = share > 0 ? std::min(share, 1.0) : 1,
+                                       .seen = steps_before_ + first,
+                                       .wins = training_.wins,
+                                       .winners = winners,
+                                       .distances = std::span(distances_).subspan(first, count)},
+                                      training_.layer);
+      for (std::int64_t t = 0; t < count; ++t) winner_of_row_[order[t]] = winners[t];
+    } else {
+      for (std::int64_t t = 0; t < count; ++t) winners[t] = winner_of_row_[order[t]];
+    }
+    if (moves_outstars_) teach_outstars(first, order, winners);
+  }
+
+  void teach_outstars(std::int64_t first, std::span<const std::int64_t> order,
+                      std::span<const std::int32_t> winners) {
+    std::vector<std::int64_t> lesson(order.size(), 1);
+    for (std::size_t t = 0; t < order.size(); ++t) {
+      if (winners[t] >= 0) lesson[t] = ++training_.lessons[winners[t]];
+    }
+    for (Target& target : training_.targets) {
+      std::vector<float> steps = rates(target.rate, first, std::ssize(order));
+      for (std::size_t t = 0; t < order.size(); ++t) steps[t] = rules::rate_at(steps[t], lesson[t]);
+      training_.backend.learn_outstars(target.rows, order, winners, steps,
+                                       target.outstar.overwrite());
+    }
+  }
+
+  Epoch measure() const {
+    Backend& backend = training_.backend;
+    std::shared_ptr<void> owner;
+    const std::int32_t* winners = hold_winners(backend, winner_of_row_, owner);
+    const auto mean_distance = [&](const Rows& values, const Table& table) {
+      return exact_mean(distances_to_winners(backend, values, winners, table));
+    };
+    Epoch report;
+    report.quantisation_error = moves_instars_
+                                    ? exact_mean(distances_)
+                                    : mean_distance(training_.rows, training_.layer.table());
+    report.output_error = training_.targets.empty() ? report.quantisation_error : NAN;
+    if (moves_outstars_) {
+      report.output_error = mean_distance(training_.targets[0].rows, training_.targets[0].outstar);
+    }
+    std::vector<char> dead(training_.layer.units(), 1);
+    for (const std::int32_t winner : winner_of_row_) {
+      if (winner >= 0) dead[winner] = 0;
+    }
+    report.dead_units = std::ranges::count(dead, 1);
+    return report;
+  }
+
+  Training& training_;
+  const TrainOptions& options_;
+  std::vector<std::int64_t> order_;
+  bool moves_instars_;
+  bool moves_outstars_;
+  std::int64_t steps_before_;  ///< in this phase
+  std::vector<std::int32_t> winner_of_row_;
+  std::vector<float> distances_;  ///< by step
+};
+
+}  // namespace
+
+Epoch online_epoch(Training& training) { return OnlineEpoch(training).run(); }
+
+}  // namespace cpn::detail
