@@ -79,7 +79,10 @@ void Source::reject(std::string_view why) const {
 
 Source read_file(const fs::path& path) {
   Source source{.name = fmt::format("'{}'", path.string())};
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  // /dev/stdin cannot be opened anew where it is a socket, or another user's pipe.
+  const int inherited = descriptor_named_by(follow_links(path));
+  const int descriptor = inherited >= 0 ? ::fcntl(inherited, F_DUPFD_CLOEXEC, 0)
+                                        : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) source.reject(last_error());
   const Closer closer{descriptor};
   struct stat status = {};
