@@ -1,0 +1,6 @@
+if(TARGET cpn_command)
+  cpn_add_tests(cli_tests SOURCES cli_test.cpp process.cpp)
+  target_compile_definitions(cli_tests PRIVATE CPN_COMMAND="$<TARGET_FILE:cpn_command>")
+  target_link_libraries(cli_tests PRIVATE nlohmann_json::nlohmann_json)
+  add_dependencies(cli_tests cpn_command)
+endif()
