@@ -1,0 +1,18 @@
+add_executable(cpn_bench buffer.cpp data.cpp learning.cpp main.cpp plain_loop.cpp recall.cpp)
+target_link_libraries(cpn_bench PRIVATE cpn::cpn benchmark::benchmark fmt::fmt-header-only)
+target_compile_definitions(cpn_bench PRIVATE CPN_BENCH_CUDA=$<BOOL:${CPN_CUDA}>)
+if(CPN_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  target_link_libraries(cpn_bench PRIVATE CUDA::cudart$<$<NOT:$<BOOL:${CPN_BUILD_TESTS}>>:_static>)
+endif()
+
+# The baseline gets all that the compiler can do for this processor.
+set(native -O3 -march=native -fopenmp-simd -ffp-contract=fast)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND native -mprefer-vector-width=512)
+endif()
+set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS "${native}")
+
+if(CPN_BUILD_TESTS)
+  add_test(NAME bench.check COMMAND cpn_bench --check --scale=0.002 --benchmark_filter=/cpu/|plain)
+endif()

@@ -1,0 +1,94 @@
+#include "data.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <random>
+#include <vector>
+
+#include "cpn/io.hpp"
+
+namespace cpn::bench {
+namespace {
+
+/// The SplitMix64 output for a counter.
+std::uint64_t mix(std::uint64_t counter) {
+  std::uint64_t bits = (counter + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+/// Looks values up among 65536 draws of `distribution`, since the largest batch has a billion.
+template <class Distribution>
+Matrix<float> sample(Distribution distribution, std::uint64_t seed, std::int64_t rows,
+                     std::int64_t dim) {
+  std::mt19937_64 engine(seed);
+  std::vector<float> table(std::size_t{1} << 16);
+  for (float& value : table) value = distribution(engine);
+  Matrix<float> result(rows, dim);
+  std::uint64_t counter = engine();
+  for (float& value : result.values()) value = table[mix(counter++) >> 48];
+  return result;
+}
+
+Matrix<float> clusters(std::uint64_t seed, std::int64_t rows, std::int64_t dim) {
+  constexpr std::int64_t kClusters = 64;
+  const Matrix<float> centres = sample(std::normal_distribution<float>(), 0, kClusters, dim);
+  Matrix<float> result = sample(std::normal_distribution<float>(0, 0.1F), seed, rows, dim);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const float* centre = centres.row(static_cast<std::int64_t>(mix(row) % kClusters));
+    for (std::int64_t col = 0; col < dim; ++col) result(row, col) += centre[col];
+  }
+  return result;
+}
+
+Matrix<float> fashion(Split split, std::int64_t rows, std::int64_t dim) {
+  const char* folder = std::getenv("CPN_FASHION_MNIST");
+  const auto path =
+      std::filesystem::path(folder ? folder : "/usr/share/datasets/fashion-mnist") /
+      (split == Split::train ? "train-images-idx3-ubyte.gz" : "t10k-images-idx3-ubyte.gz");
+  if (!std::filesystem::exists(path)) {
+    throw FileError(fmt::format(
+        "{} is missing; install dataset-fashion-mnist, or set CPN_FASHION_MNIST to its folder",
+        path.string()));
+  }
+  const Array images = read_array(path);
+  if (images.dtype() != DType::uint8 || images.rows() < rows || images.cols() != dim) {
+    throw FileError(path.string() + " does not hold Fashion-MNIST's images");
+  }
+  Matrix<float> result(rows, dim);
+  std::copy_n(static_cast<const std::uint8_t*>(images.view().data()), rows * dim, result.data());
+  return result;
+}
+
+}  // namespace
+
+Shape Shape::scaled(double scale) const {
+  const auto shrink = [scale](std::int64_t size, std::int64_t least) {
+    return std::max<std::int64_t>(std::llround(scale * size), std::min(size, least));
+  };
+  return {shrink(rows, 64), shrink(units, 32), dim, source};
+}
+
+std::string Shape::name() const {
+  constexpr const char* kSuffixes[] = {"", "-uniform", "-clusters", "-fashion"};
+  return fmt::format("{}x{}x{}{}", rows, units, dim, kSuffixes[static_cast<int>(source)]);
+}
+
+double Shape::gigaflop() const { return 2e-9 * rows * units * dim; }
+
+Matrix<float> draw(Source source, Split split, std::int64_t rows, std::int64_t dim) {
+  const std::uint64_t seed = split == Split::train ? 1 : 2;
+  switch (source) {
+    case Source::uniform: return sample(std::uniform_real_distribution<float>(), seed, rows, dim);
+    case Source::clusters: return clusters(seed, rows, dim);
+    case Source::fashion: return fashion(split, rows, dim);
+    default: return sample(std::normal_distribution<float>(), seed, rows, dim);
+  }
+}
+
+}  // namespace cpn::bench

@@ -1,0 +1,38 @@
+// The shapes that are timed, and their data.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "cpn/matrix.hpp"
+
+namespace cpn::bench {
+
+enum class Source : std::uint8_t {
+  gaussian,
+  uniform,
+  clusters,  ///< 64 Gaussian centres, each with a spread of a tenth: hard on a screen
+  fashion,   ///< Fashion-MNIST
+};
+
+struct Shape {
+  std::int64_t rows;
+  std::int64_t units;
+  std::int64_t dim;
+  Source source = Source::gaussian;
+
+  /// With `scale` times the rows and units, but 32 units at least if it had as many.
+  Shape scaled(double scale) const;
+  /// "200000x1024x128" or "8192x65536x128-clusters".
+  std::string name() const;
+  /// The multiplications and additions of scoring every row against every unit, in billions.
+  double gigaflop() const;
+};
+
+/// Draws from one source that share no rows.
+enum class Split : std::uint8_t { train, test };
+
+/// [rows, dim] values that depend on the arguments alone.
+Matrix<float> draw(Source source, Split split, std::int64_t rows, std::int64_t dim);
+
+}  // namespace cpn::bench
