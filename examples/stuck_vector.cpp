@@ -74,9 +74,11 @@ void stuck_vector() {
   const auto fair = cpn::Network::train(context, data.x, labels, options);
   claim(report("With a conscience", context, fair, data) == kRows, "each unit finds a cluster");
 
-  // The defaults need none, since their units start on rows that lie far apart.
-  const auto usual = cpn::Network::train(context, data.x, labels, {.units = kClasses});
-  claim(report("With the defaults", context, usual, data) == kRows, "no unit is stuck");
+  // The other remedy is to start a unit in each class.
+  const auto placed = cpn::Network::train(
+      context, data.x, labels,
+      {.units = kClasses, .rule = cpn::Rule::online, .init = cpn::Start::classes});
+  claim(report("Started on the classes", context, placed, data) == kRows, "no unit is stuck");
 }
 
 }  // namespace
