@@ -149,7 +149,7 @@ int run(const Settings& settings) {
           ->UseRealTime()
           ->Unit(benchmark::kMillisecond);
     }
-    benchmark::RunSpecifiedBenchmarks();
+    if (benchmark::RunSpecifiedBenchmarks() == 0) return 2;
     benchmark::Shutdown();
   }
   return runner.failed() ? 1 : 0;
