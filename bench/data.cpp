@@ -47,13 +47,13 @@ Matrix<float> clusters(std::uint64_t seed, std::int64_t rows, std::int64_t dim) 
 }
 
 Matrix<float> fashion(Split split, std::int64_t rows, std::int64_t dim) {
-  const char* folder = std::getenv("CPN_FASHION_MNIST");
+  const char* folder = std::getenv("FASHION_MNIST");
   const auto path =
       std::filesystem::path(folder ? folder : "/usr/share/datasets/fashion-mnist") /
       (split == Split::train ? "train-images-idx3-ubyte.gz" : "t10k-images-idx3-ubyte.gz");
   if (!std::filesystem::exists(path)) {
     throw FileError(fmt::format(
-        "{} is missing; install dataset-fashion-mnist, or set CPN_FASHION_MNIST to its folder",
+        "{} is missing; install dataset-fashion-mnist, or set FASHION_MNIST to its folder",
         path.string()));
   }
   const Array images = read_array(path);

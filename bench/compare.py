@@ -1,0 +1,17 @@
+"""Times the cpn package beside its peers: on the same data, in turns, with equal threads.
+
+Prints Markdown tables. Cases are named JOB/ROWSxUNITSxDIM, such as recall/200000x1024x128/k3, where
+JOB is recall, batch or online. The exit status is 1 if any contestant failed.
+"""
+
+import os
+import sys
+
+# These would tie the peers' OpenBLAS to a slow kernel, and it reads them as it loads.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+
+from comparison.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(__doc__))
