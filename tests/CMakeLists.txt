@@ -1,4 +1,3 @@
-find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # Runs a command behind the prefix in CPN_GPU_RUNNER.
