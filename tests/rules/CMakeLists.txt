@@ -1,0 +1,1 @@
+cpn_add_tests(rules_test SOURCES rules_test.cpp)
