@@ -90,7 +90,7 @@ if(NOT TARGET xxHash::xxhash)
   target_compile_definitions(xxHash::xxhash INTERFACE XXH_INLINE_ALL=)
 endif()
 
-if(CPN_BUILD_CLI OR CPN_BUILD_BENCH)
+if(CPN_BUILD_CLI OR CPN_BUILD_PYTHON OR CPN_BUILD_BENCH)
   cpn_dependency(CLI11 2.1 CLI11::CLI11 GITHUB CLIUtils/CLI11 TAG v2.1.2 DEBIAN libcli11-dev)
 endif()
 if(CPN_BUILD_TESTS)
