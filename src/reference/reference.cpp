@@ -22,11 +22,7 @@ float peak_of(std::span<const float> values) {
 
 /// False for a null vector.
 bool normalise(std::span<float> values) {
-  const float peak = peak_of(values);
-  if (peak == 0) return false;
-  const auto scale = rules::normaliser<SerialTeam>(values.data(), std::ssize(values), peak);
-  for (float& value : values) value = scale(value);
-  return true;
+  return rules::normalise<SerialTeam>(values.data(), std::ssize(values), peak_of(values));
 }
 
 std::vector<float> read_row(const Rows& rows, std::int64_t row) {

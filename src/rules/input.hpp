@@ -91,4 +91,13 @@ CPN_RULE Normaliser normaliser(const float* x, int dim, float peak) {
   return {boost, sqrt(squares)};
 }
 
+/// Normalises a row in place, on one thread. False for a null vector.
+template <class Sum>
+CPN_RULE bool normalise(float* x, int dim, float peak) {
+  if (peak == 0) return false;
+  const Normaliser scale = normaliser<Sum>(x, dim, peak);
+  for (int i = 0; i < dim; ++i) x[i] = scale(x[i]);
+  return true;
+}
+
 }  // namespace cpn::rules

@@ -42,6 +42,9 @@ struct PartialLength {
   float length;  ///< 1 if that part is null, which so scores 0
 };
 
+/// A sum of squares this large needs no boost.
+inline constexpr float kPlainSquares = 0x1p-80F;
+
 template <class Sum>
 CPN_RULE PartialLength partial_length(const float* x, const float* w, int dim) {
   const auto squares = [=](float boost) {
@@ -51,7 +54,7 @@ CPN_RULE PartialLength partial_length(const float* x, const float* w, int dim) {
     });
   };
   const float plain = squares(1.0F);
-  if (plain >= 0x1p-80F) return {1.0F, sqrt(plain)};
+  if (plain >= kPlainSquares) return {1.0F, sqrt(plain)};
   const float boosted = squares(0x1p100F);
   return {0x1p100F, boosted > 0 ? sqrt(boosted) : 1.0F};
 }

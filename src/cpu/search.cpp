@@ -1,0 +1,174 @@
+#include "cpu/search.hpp"
+
+#include <numeric>
+
+namespace cpn::cpu {
+namespace {
+
+/// The screen names a candidate by unit and lane in 31 bits.
+constexpr std::int64_t kMaxScreenedUnits = (1 << 27) - kGroupUnits;
+/// Four tiles share each panel of units, which takes the screen off the memory bus.
+constexpr int kMostBlockRows = 256;
+
+}  // namespace
+
+Searcher::Searcher(Machine& machine, const Layer& layer, const Rows& rows, std::int64_t count,
+                   int k, std::int64_t fixed)
+    : machine_(machine), layer_(layer), rows_(rows), k_(k) {
+  const Kernels& kernels = machine.kernels;
+  const std::int64_t dim = layer.dim();
+  // Upper bounds on what the kernels take from a workspace.
+  const std::int64_t scan_per_row = staged_bytes(rows) + std::int64_t{8} * k + 16;
+  const std::int64_t tile_per_row = scan_per_row + 2 * dim + 104 * std::int64_t{k} + 2200;
+  const std::int64_t tile_fixed = kernels.tile_rows * (4 * dim + 8 * k + 1400) + 1024 * k + 32768;
+  tiles_fit_ =
+      k <= kMaxTiledK && machine.affords(fixed + tile_fixed + tile_per_row * kernels.lanes);
+
+  const int sample = static_cast<int>(std::min<std::int64_t>(count, kMostBlockRows));
+  const Method method = fastest(sample, /*partial=*/false, /*with_screen=*/true);
+  screens_ = method == Method::screen;
+  const int threads = threads_for(cycles(method, sample) / sample * count, machine.threads());
+  splits_units_ = threads > 1 && k <= kMaxTiledK &&
+                  count < std::int64_t{kernels.tile_rows} * threads &&
+                  layer.units() > 512 * std::int64_t{threads};
+
+  // Several blocks for each thread even out the load, while whole tiles keep the kernels at speed.
+  std::int64_t block_rows = count;
+  if (threads > 1 && !splits_units_) {
+    const int grain = method == Method::scan ? 1 : kernels.lanes;
+    block_rows = std::min(round_up(ceil_div(count, threads), grain),
+                          round_up(ceil_div(count, 8 * threads), kernels.tile_rows));
+  }
+  // A small layer stays in the cache anyway, and then the rows should too.
+  const bool small = layer.units() * dim < 1 << 19;
+  const std::int64_t most = method == Method::scan && small
+                                ? std::clamp<std::int64_t>(8192 / dim, 4, 64)
+                            : small ? kernels.tile_rows
+                                    : kMostBlockRows;
+  const Share wanted = {threads, static_cast<int>(std::min(block_rows, most))};
+  share_ = tiles_fit_ ? machine.fit(rows.operation, wanted, kernels.lanes,
+                                    fixed + tile_fixed +
+                                        tile_per_row * (kernels.lanes - 1) *
+                                            (wanted.block_rows % kernels.lanes != 0),
+                                    tile_per_row)
+                      : machine.fit(rows.operation, wanted, 1, fixed, scan_per_row);
+}
+
+void Searcher::refresh() {
+  if (screens_)
+    packed_ = &packed_layer(layer_, machine_.kernels, machine_.workspaces(share_.threads));
+}
+
+bool Searcher::can_use(Method method, bool partial) const {
+  if (method == Method::direct) {
+    return tiles_fit_ && !(partial && layer_.activation() == Activation::cosine);
+  }
+  return tiles_fit_ && !partial && machine_.kernels.per_word != 0 &&
+         machine_.search != Search::direct && layer_.dim() <= rules::kMaxScreenedDim &&
+         layer_.units() <= kMaxScreenedUnits;
+}
+
+// The constants are fitted to Zen 5. They only have to rank the methods.
+double Searcher::cycles(Method method, int count) const {
+  const Kernels& kernels = machine_.kernels;
+  const auto units = static_cast<double>(layer_.units());
+  const double dim = layer_.dim();
+  const double row_vectors = dim / kernels.lanes;
+  const double vectors = (count + kernels.lanes - 1) / kernels.lanes;  // NOLINT: whole vectors
+  // The units that enter a list on the way, and the time to stream a layer that no L2 cache holds.
+  const double entries = std::min(units, k_ * 4.0);
+  const auto streaming = [](double bytes) { return bytes > 1 << 20 ? bytes / 10 : 0; };
+
+  if (method == Method::scan) {
+    return std::max(count * (units * (0.7 * row_vectors + 6) + entries * 15),
+                    streaming(4 * units * dim));
+  }
+  if (method == Method::direct) {
+    const double lists = std::min(units, entries * kernels.lanes) * (2 * k_ + 3);
+    return std::max(vectors * (units * (0.55 * dim + std::min(dim, 16.0) + 1) + lists + 4 * dim),
+                    streaming(4 * units * dim));
+  }
+  const double multiply = kernels.per_word == 4 ? dim / 8 : dim / 3.5;
+  const double rescored = std::min(units, units < 12 * k_ ? units : 2.0 * k_ + 1);
+  return std::max(vectors * (units * (multiply + 3) + std::min(units, 1024.0) * 2 + 8 * dim + 300) +
+                      count * rescored * (1.5 * row_vectors + 20),
+                  streaming(4 * units * dim / kernels.per_word));
+}
+
+Searcher::Method Searcher::fastest(int count, bool partial, bool with_screen) const {
+  Method best = Method::scan;
+  if (can_use(Method::direct, partial) && cycles(Method::direct, count) < cycles(best, count)) {
+    best = Method::direct;
+  }
+  if (!with_screen || !can_use(Method::screen, partial)) return best;
+  const bool forced = machine_.search == Search::screen;
+  return forced || cycles(Method::screen, count) < cycles(best, count) ? Method::screen : best;
+}
+
+void Searcher::search(const Contest& contest, Workspace& workspace) const {
+  if (contest.count == 0) return;
+  const Kernels& kernels = machine_.kernels;
+  const int counted = contest.first == 0 ? contest.count : 0;  // Once, where units are shared out.
+  if (screens_ && fastest(contest.count, contest.partial, true) == Method::screen &&
+      workspace.blocks_to_skip-- <= 0) {
+    // Rescoring a unit costs several times what the direct kernel spends on it.
+    const std::int64_t units = contest.last - contest.first;
+    const std::int64_t patience = machine_.search == Search::screen ? units : units / 8 + 4 * k_;
+    const std::int64_t close_calls = workspace.statistics.second_pass_rows;
+    const bool done = kernels.screen(contest, *packed_, patience, workspace);
+    if (counted == 0) workspace.statistics.second_pass_rows = close_calls;
+    // On data that the screen cannot separate, try it ever more rarely.
+    workspace.blocks_to_skip = done ? 0 : workspace.next_skip;
+    workspace.next_skip = done ? 1 : std::min(2 * workspace.next_skip, 32);
+    if (done) {
+      workspace.statistics.screened_rows += counted;
+      return;
+    }
+  }
+  if (fastest(contest.count, contest.partial, false) == Method::direct) {
+    kernels.direct(contest, workspace);
+  } else {
+    kernels.scan(contest);
+  }
+  workspace.statistics.direct_rows += counted;
+}
+
+Searched Searcher::run(Selection selection, Checks checks, std::int64_t first, std::int64_t last,
+                       int worker) const {
+  Workspace& workspace = machine_.workspace(worker);
+  const int count = selection.count;
+  const Staged staged = machine_.kernels.stage(rows_, selection, checks, workspace);
+  int* origins = workspace.get<int>(Workspace::kOrigins, count);
+  std::iota(origins, origins + count, 0);
+  // Moves the rows of one kind to the front of those from `from` on, and returns their end.
+  const auto gather = [&](int from, Observed kind) {
+    for (int r = from; r < count; ++r) {
+      if (staged.observed[r] != kind) continue;
+      std::swap(staged.observed[r], staged.observed[from]);
+      std::swap(staged.x[r], staged.x[from]);
+      std::swap(origins[r], origins[from++]);
+    }
+    return from;
+  };
+  const int complete = rows_.masked ? gather(0, Observed::all) : count;
+  const int observed = gather(complete, Observed::some);
+
+  const std::int64_t k = k_;
+  Key* best = workspace.get<Key>(Workspace::kKeys, count * k);
+  const auto contest = [&](int from, int to, bool partial) {
+    return Contest{&layer_,
+                   static_cast<std::int32_t>(first),
+                   static_cast<std::int32_t>(last),
+                   staged.x + from,
+                   to - from,
+                   partial,
+                   k_,
+                   best + from * k};
+  };
+  search(contest(0, complete, false), workspace);
+  search(contest(complete, observed, true), workspace);
+  std::fill(best + observed * k, best + count * k, rules::kNoWinner);
+  return {contest(0, complete, false), contest(complete, count, true), origins};
+}
+
+}  // namespace cpn::cpu

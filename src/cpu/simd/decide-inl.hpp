@@ -1,0 +1,228 @@
+// From the screen's intervals to exact winners, for one vector of rows.
+//
+// Costs here leave out the row's offset (rules/bound.hpp). `limit` is, for each row, a cost that k
+// eligible units are known not to exceed, so a unit whose interval lies above it cannot win.
+
+/// The screened costs of a group that holds a possible winner for one of the rows.
+struct Record {
+  VF costs[kGroupUnits];
+  VF lowest;
+  VF error;
+};
+
+/// The groups that the screen multiplies before their records are read; few enough to stay cached.
+constexpr int kLoggedGroups = 32;
+
+struct Log {
+  Record records[kLoggedGroups];
+  std::int32_t groups[kLoggedGroups];
+  int count;
+};
+
+/// The rows' side of the screen, and the units that are still in the running.
+struct Lanes {
+  HWY_ALIGN float scale[kLanes];  ///< with `rules::product_factor`
+  HWY_ALIGN float offset[kLanes];
+  HWY_ALIGN float per_length[kLanes];
+  HWY_ALIGN float per_residual[kLanes];
+  HWY_ALIGN float constant[kLanes];
+  VF limit;
+  VF least_error;
+
+  VF* uppers;     ///< the lowest upper ends so far, ascending, one from each group; at least 4
+  float* lowers;  ///< the lower end of each candidate
+  std::int32_t* entries;  ///< each candidate's unit * kLanes + lane
+  int count;              ///< of candidates
+  std::int64_t patience;  ///< rescorings left
+  unsigned close_calls;   ///< the lanes, as bits, that needed more than their likeliest units
+  const float* const* x;
+  int rows;
+  Key* best;
+};
+
+/// Candidates that may wait in a list, and the room that it needs so as to take one more log.
+constexpr int waiting_candidates(int k) { return kLanes * (64 + 12 * k); }
+constexpr int candidate_room(int k) {
+  return waiting_candidates(k) + kLanes * (kLoggedGroups * kGroupUnits + 1);
+}
+
+/// Appends the lanes of `values` that `keep`, and writes a whole vector to do so.
+template <class T>
+HWY_INLINE void append(hn::Vec<hn::ScalableTag<T>> values, Mask keep, T* end) {
+  const hn::ScalableTag<T> d;
+#if HWY_TARGET == HWY_AVX3
+  // Merging into the source avoids AMD's false dependence in the zeroing form.
+  asm("vpcompressd %0, %0%{%1%}" : "+v"(values.raw) : "Yk"(keep.raw));
+  hn::StoreU(values, d, end);
+#else
+  hn::StoreU(hn::Compress(values, hn::RebindMask(d, keep)), d, end);
+#endif
+}
+
+/// Blanks the units that are certainly beyond their thresholds, and leaves `lowest` to those that
+/// are certainly within them.
+void apply_thresholds(const Layer& layer, const Lanes& lanes, Log& log) {
+  const VF offset = hn::Load(df, lanes.offset);
+  const VF never = splat(rules::infinity());
+  for (int n = 0; n < log.count; ++n) {
+    Record& record = log.records[n];
+    record.lowest = never;
+    for (int u = 0; u < kGroupUnits; ++u) {
+      const std::int64_t unit =
+          std::min<std::int64_t>(log.groups[n] * kGroupUnits + u, layer.units() - 1);
+      const VF ceiling = hn::Sub(splat(layer.ceilings()[unit]), offset);
+      const VF cost = record.costs[u];
+      const Mask certain = hn::Le(hn::Add(cost, record.error), ceiling);
+      record.lowest = hn::Min(record.lowest, hn::IfThenElse(certain, cost, never));
+      record.costs[u] = hn::IfThenElse(hn::Le(hn::Sub(cost, record.error), ceiling), cost, never);
+    }
+  }
+}
+
+/// Sorts `upper` into each lane's ascending list, and lets the highest fall out.
+HWY_INLINE void sink(VF upper, VF* list, int length) {
+  CPN_UNROLL for (int j = 0; j < length; ++j) {
+    const VF held = list[j];
+    list[j] = hn::Min(held, upper);
+    upper = hn::Max(held, upper);
+  }
+}
+
+HWY_INLINE void lower_limit(const Log& log, int k, Lanes& lanes) {
+  VF least_error = lanes.least_error;
+  VF first[4] = {lanes.uppers[0], lanes.uppers[1], lanes.uppers[2], lanes.uppers[3]};
+  for (int n = 0; n < log.count; ++n) {
+    const Record& record = log.records[n];
+    const VF upper = hn::Add(record.lowest, record.error);
+    least_error = hn::Min(least_error, record.error);
+    if (k <= 4) {
+      sink(upper, first, 4);
+    } else if (any(hn::Lt(upper, lanes.uppers[k - 1]))) {
+      sink(upper, lanes.uppers, k);
+    }
+  }
+  if (k <= 4) std::copy_n(first, 4, lanes.uppers);
+  lanes.least_error = least_error;
+  lanes.limit = hn::Min(lanes.limit, lanes.uppers[k - 1]);
+}
+
+/// Lowers the limit by a log's records, and lists the units in them that reach it.
+void take_candidates(const Layer& layer, int k, Log& log, Lanes& lanes) {
+  const bool thresholds = layer.has_thresholds();
+  if (thresholds) apply_thresholds(layer, lanes, log);
+  lower_limit(log, k, lanes);
+  const VF limit = lanes.limit;
+
+  int reaching[kLoggedGroups];
+  int count = 0;
+  for (int n = 0; n < log.count; ++n) {
+    const Record& record = log.records[n];
+    VF lowest = record.lowest;
+    for (int u = 0; thresholds && u < kGroupUnits; ++u) lowest = hn::Min(lowest, record.costs[u]);
+    reaching[count] = n;
+    count += static_cast<int>(any(hn::Le(hn::Sub(lowest, record.error), limit)));
+  }
+
+  float* lowers = lanes.lowers;
+  std::int32_t* entries = lanes.entries;
+  std::size_t listed = lanes.count;
+  for (int n = 0; n < count; ++n) {
+    const Record& record = log.records[reaching[n]];
+    const VF error = record.error;
+    VI entry =
+        hn::Add(hn::Iota(di, 0), hn::Set(di, log.groups[reaching[n]] * kGroupUnits * kLanes));
+    CPN_UNROLL for (int u = 0; u < kGroupUnits; ++u) {
+      const VF lower = hn::Sub(record.costs[u], error);
+      const Mask reaches = hn::Le(lower, limit);
+      append(lower, reaches, lowers + listed);
+      append(entry, reaches, entries + listed);
+      listed += hn::CountTrue(df, reaches);
+      entry = hn::Add(entry, hn::Set(di, kLanes));
+    }
+  }
+  lanes.count = static_cast<int>(listed);
+}
+
+/// Drops the candidates above the limit, moves those at or below `bar` to `chosen`, and returns how
+/// many those are.
+int choose_candidates(VF bar, Lanes& lanes, std::int32_t* chosen) {
+  const VF limit = lanes.limit;
+  const int count = lanes.count;
+  std::size_t kept = 0;
+  std::size_t taken = 0;
+  for (int at = 0; at < count; at += kLanes) {
+    const VF lower = hn::LoadU(df, lanes.lowers + at);
+    const VI entry = hn::LoadU(di, lanes.entries + at);
+    const auto lane = hn::IndicesFromVec(df, hn::And(entry, hn::Set(di, kLanes - 1)));
+    const Mask alive = hn::And(hn::FirstN(df, std::min(count - at, kLanes)),
+                               hn::Le(lower, hn::TableLookupLanes(limit, lane)));
+    const Mask take = hn::And(alive, hn::Le(lower, hn::TableLookupLanes(bar, lane)));
+    const Mask keep = hn::AndNot(take, alive);
+    append(entry, take, chosen + taken);
+    append(lower, keep, lanes.lowers + kept);
+    append(entry, keep, lanes.entries + kept);
+    taken += hn::CountTrue(df, take);
+    kept += hn::CountTrue(df, keep);
+  }
+  lanes.count = static_cast<int>(kept);
+  return static_cast<int>(taken);
+}
+
+/// Gives candidates their deciding costs, and lowers the limit to each row's k-th best.
+/// Returns the lanes that had any, as bits.
+template <class Term>
+HWY_NOINLINE unsigned rescore(const Layer& layer, int k, std::int32_t* chosen, int count,
+                              Lanes& lanes) {
+  const float* instars = layer.row(0);
+  const float* ceilings = layer.ceilings().data();
+  const float* const* rows = lanes.x;
+  Key* best = lanes.best;
+  const int dim = layer.dim();
+  unsigned touched = 0;
+  std::fill_n(chosen + count, kPairs, 0);
+  for (int first = 0; first < count; first += kPairs) {
+    const float* x[kPairs];
+    const float* w[kPairs];
+    CPN_UNROLL for (int n = 0; n < kPairs; ++n) {
+      const auto entry = static_cast<std::uint32_t>(chosen[first + n]);
+      x[n] = rows[entry % kLanes];
+      w[n] = instars + std::int64_t{entry / kLanes} * dim;
+    }
+    float costs[kPairs];
+    sum_pairs<Term, kPairs>(x, w, dim, costs);
+    CPN_UNROLL for (int n = 0; n < kPairs; ++n) {
+      if (first + n >= count) break;
+      const auto entry = static_cast<std::uint32_t>(chosen[first + n]);
+      const auto unit = static_cast<std::int32_t>(entry / kLanes);
+      insert(best + entry % kLanes * k, k, rules::entry(costs[n], ceilings[unit], unit));
+      touched |= 1U << entry % kLanes;
+    }
+  }
+  HWY_ALIGN float kth[kLanes] = {};
+  for (int r = 0; r < lanes.rows; ++r) kth[r] = rules::cost_of(best[r * k + k - 1]);
+  lanes.limit = hn::Min(lanes.limit, hn::Sub(hn::Load(df, kth), hn::Load(df, lanes.offset)));
+  return touched;
+}
+
+/// Empties the list of candidates, or returns false if that would exhaust the patience.
+/// The likeliest go first, since their exact costs rule out most of the others.
+bool decide(const Layer& layer, int k, Lanes& lanes, std::int32_t* chosen) {
+  const VF likeliest = hn::NegMulAdd(splat(1.99F), lanes.least_error, lanes.limit);
+  for (const bool first_pass : {true, false}) {
+    const int count = choose_candidates(first_pass ? likeliest : lanes.limit, lanes, chosen);
+    if ((lanes.patience -= count) < 0) return false;
+    if (count == 0) continue;
+    const unsigned touched = layer.activation() == Activation::euclidean
+                                 ? rescore<Distance<false>>(layer, k, chosen, count, lanes)
+                                 : rescore<Product<false>>(layer, k, chosen, count, lanes);
+    if (!first_pass) lanes.close_calls |= touched;
+  }
+  return true;
+}
+
+/// Makes room for one more log: by the limit if that is enough, or else by deciding.
+bool make_room(const Layer& layer, int k, Lanes& lanes, std::int32_t* chosen) {
+  if (lanes.count <= waiting_candidates(k)) return true;
+  choose_candidates(splat(-rules::infinity()), lanes, chosen);
+  return lanes.count <= waiting_candidates(k) / 2 || decide(layer, k, lanes, chosen);
+}
