@@ -3,6 +3,7 @@
 
 #include "cpn/context.hpp"
 #include "cpn/error.hpp"
+#include "cpn/io.hpp"
 #include "cpn/matrix.hpp"
 #include "cpn/network.hpp"
 #include "cpn/options.hpp"

@@ -38,6 +38,8 @@ struct Targets {
 struct Cue {
   InputView x = {};  ///< [rows, inputs]
   InputView y = {};  ///< [rows, outputs]
+  /// The number that messages give to the first row, for a caller that works in chunks.
+  std::int64_t first_row = 0;
 };
 
 /// Where a recall writes. What is left out is not computed.

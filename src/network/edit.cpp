@@ -1,5 +1,7 @@
 // Storing pairs, and changing a network's units. Each call first reads and allocates all that it
 // needs, and only then writes, so that an error leaves the network as it was.
+#include <bit>
+
 #include "cpn/network.hpp"
 #include "network/fail.hpp"
 #include "network/float_mode.hpp"
@@ -20,10 +22,14 @@ Table read_weights(Backend& backend, const Rows& rows, const Table& existing) {
   const float* end = values.row(values.rows());
   if (!rows.masked || std::none_of<const float*>(values.data(), end, rules::is_nan)) return weights;
 
-  const Table& sample = existing.units() > 0 ? existing : weights;
-  const Table means = column_means(backend, staged_rows(rows, sample.view()));
+  // A bounded sample, so that adding a pair does not take longer as the network grows.
+  const std::int64_t step = existing.units() / 1024 | 1;
+  const MatrixView sample(existing.row(0), existing.units() / step, rows.dim(), step * rows.dim(),
+                          1);
+  const Table means =
+      column_means(backend, staged_rows(rows, existing.units() > 0 ? sample : weights.view()));
   for (std::int64_t r = 0; r < values.rows(); ++r) {
-    if (fill_gaps(values.row(r), means) && !normalise_unit(rows, values.row(r))) {
+    if (fill_gaps(rows, means, values.row(r)) && !normalise_unit(rows, values.row(r))) {
       refuse(rows, {.fault = rules::Fault::null_vector, .row = r});
     }
   }
@@ -33,7 +39,7 @@ Table read_weights(Backend& backend, const Rows& rows, const Table& existing) {
 /// New weights for each of `weights_of(model)`, a row for each pair.
 std::vector<Table> read_pairs(Backend& backend, const Pairs& pairs, Model& model) {
   // Reading checks each value, but only this checks x and y on their joint scale.
-  if (model.reverse) pairs.check_values(backend, model);
+  if (model.reverse) pairs.check_values(backend, model, /*rescale=*/model.wins.empty());
   std::vector<Table> tables;
   for (const Weights which : weights_of(model)) {
     const Rows rows = pairs.rows_for(which, model.instar.activation());
@@ -79,6 +85,14 @@ void edit(Model& model, const Pairs& pairs, Change change) {
   model = std::move(wider);
 }
 
+/// A full network of stored pairs weighs x and y by the variances of those pairs. It measures them
+/// again at each power of two, so that one that grows from a single pair is balanced too.
+bool outgrows_scales(const Model& model, std::uint64_t total) {
+  return model.reverse && model.instar.activation() == Activation::euclidean &&
+         std::bit_width(total) > std::bit_width(model.wins.size()) &&
+         std::ranges::all_of(model.wins, [](std::int64_t wins) { return wins == 1; });
+}
+
 void check_units(const char* operation, const Model& model, std::span<const std::int32_t> units) {
   for (const std::int32_t unit : units) {
     if (unit < 0 || unit >= model.instar.units()) {
@@ -113,12 +127,21 @@ std::int32_t Network::add(Context& context, InputView x, const Targets& y, Missi
   if (total > kMaxUnits) {
     fail("add: that makes {} units, but a network has at most {}", total, kMaxUnits);
   }
-  edit(*model_, pairs, [&](Model& model) {
+  const auto append = [&](Model& model) {
     const std::vector<Table> tables = read_pairs(context.backend(), pairs, model);
     for_each_table(model, [&](auto& weights) { weights.reserve(total); });
     make_room(model.wins, total);
     model.wins.resize(total, 1);
     for (std::int32_t r = 0; r < pairs.count(); ++r) write_unit(model, first + r, tables, r);
+  };
+  edit(*model_, pairs, [&](Model& model) {
+    if (!outgrows_scales(model, total)) return append(model);
+    Model grown = model;
+    append(grown);
+    const Pairs all("add", table_of(grown, Weights::reverse_outstar).view(), grown.outstar().view(),
+                    Missing::error);
+    all.check_values(context.backend(), grown, /*rescale=*/true);
+    model = std::move(grown);
   });
   return first;
 }
@@ -179,7 +202,7 @@ void Network::partial_fit(Context& context, InputView x, const Targets& y, Missi
     pairs.hold(backend);
     const Cue cue = {pairs.x().first.values, model.reverse ? pairs.y().first.values : InputView()};
     Query query = query_for("partial_fit", model, cue, missing);
-    pairs.check_values(backend, model);
+    pairs.check_values(backend, model, /*rescale=*/false);
     const Buffer<std::int32_t> winners(backend, pairs.count());
     query.units = winners.view(pairs.count(), 1);
     run_paced(backend, query, {"train", 0, pairs.count()});

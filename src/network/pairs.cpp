@@ -175,14 +175,14 @@ void Pairs::require_fit(const Model& model) const {
   }
 }
 
-void Pairs::check_values(Backend& backend, Model& model) const {
+void Pairs::check_values(Backend& backend, Model& model, bool rescale) const {
   const Activation activation = model.instar.activation();
   const Rows x = rows_for(Weights::instar, activation);
   const Rows y = rows_for(model.reverse ? Weights::reverse_instar : Weights::outstar, activation);
   backend.read(x, {}, {});
   if (!autoassociative_) backend.read(y, {}, {});
   if (!model.reverse) return;
-  if (model.instar.units() == 0 && activation == Activation::euclidean) {
+  if (rescale && activation == Activation::euclidean) {
     model.reverse->x_scale = scale_to_variance(backend, x, 1.0 - model.reverse->balance);
     model.reverse->y_scale = scale_to_variance(backend, y, model.reverse->balance);
   }

@@ -61,8 +61,8 @@ class Pairs {
   Model empty_model(const StoreOptions& options) const;
   /// @throws InvalidArgument unless these pairs are like the model's, but for new classes
   void require_fit(const Model& model) const;
-  /// Refuses the first bad value. A full model with no units yet takes its scales from the rows.
-  void check_values(Backend& backend, Model& model) const;
+  /// Refuses the first bad value. With `rescale`, a full model takes its scales from the rows.
+  void check_values(Backend& backend, Model& model, bool rescale) const;
 
  private:
   InputView encode(std::span<const std::int64_t> known);

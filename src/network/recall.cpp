@@ -77,6 +77,7 @@ Query plan(const char* operation, const Backend& backend, const Model& model, co
     fail("{}: k is {}, but must be from 1 to the network's {} units", operation, options.k,
          model.instar.units());
   }
+  query.rows.first_row = cue.first_row;
   query.k = static_cast<int>(options.k);
 
   const Activation activation = model.instar.activation();

@@ -29,16 +29,24 @@ double exact_mean(std::span<const float> values) {
 
 Table column_means(Backend& backend, const Rows& rows) {
   Table means = means_by_winner(backend, rows, nullptr, 1).values;
-  fill_gaps(means.overwrite().data(), Table(1, rows.dim(), 0.0F));
+  std::ranges::replace_if(std::span(means.overwrite().data(), rows.dim()), rules::is_nan, 0.0F);
   return means;
 }
 
-bool fill_gaps(float* row, const Table& means) {
+bool fill_gaps(const Rows& rows, const Table& means, float* row) {
   bool any = false;
-  for (int i = 0; i < means.dim(); ++i) {
-    if (!rules::is_nan(row[i])) continue;
-    row[i] = means.row(0)[i];
+  for (int p = 0, first = 0; p < rows.part_count(); first += rows.part(p++).dim()) {
+    const int dim = rows.part(p).dim();
+    const auto gaps =
+        static_cast<int>(std::count_if(row + first, row + first + dim, rules::is_nan));
+    if (gaps == 0) continue;
     any = true;
+    // Normalising has stretched the observed components to the length of a whole row.
+    const bool stretched = rows.part(p).normalise && gaps < dim;
+    const float stretch = stretched ? std::sqrt(static_cast<float>(dim) / (dim - gaps)) : 1;
+    for (int i = first; i < first + dim; ++i) {
+      if (rules::is_nan(row[i])) row[i] = means.row(0)[i] * stretch;
+    }
   }
   return any;
 }

@@ -56,8 +56,9 @@ double exact_mean(std::span<const float> values);
 /// The mean of each column, or 0 where nothing was observed, as a table of one row.
 Table column_means(Backend& backend, const Rows& rows);
 
-/// Replaces each NaN in `row` by its column's mean, and says whether there was one.
-bool fill_gaps(float* row, const Table& means);
+/// Replaces each NaN in one of `rows`, as read, by its column's mean, and says whether there was
+/// one. A part that has been normalised over what is observed has to be normalised again.
+bool fill_gaps(const Rows& rows, const Table& means, float* row);
 
 /// The factor that brings the rows' total variance to `weight`.
 float scale_to_variance(Backend& backend, const Rows& rows, double weight);

@@ -116,7 +116,7 @@ float squared_distance(const float* x, const float* w, int dim) {
 /// `rules::SerialTeam`, in a form that the compiler vectorises.
 struct VectorTeam : rules::SerialTeam {
   template <class Step>
-  static HWY_INLINE float of(int dim, Step step) {
+  static float of(int dim, Step step) {
     HWY_ALIGN float chains[rules::kChains] = {};
     for (int first = 0; first < dim - dim % rules::kChains; first += rules::kChains) {
 #pragma omp simd simdlen(kLanes)

@@ -12,7 +12,7 @@ class GapFiller {
       : rows_(rows), means_(rows.masked ? column_means(backend, rows) : Table()) {}
 
   /// Fills the gaps with column means, and leaves the length as that makes it.
-  bool fill(float* row) const { return fill_gaps(row, means_); }
+  bool fill(float* row) const { return rows_.masked && fill_gaps(rows_, means_, row); }
 
   /// Also restores length 1 where the rows have it. A part with no direction takes the first axis.
   void finish(float* row, bool is_normalised) const {

@@ -128,7 +128,9 @@ Table filled_outstar(Backend& backend, Target& target) {
   const MatrixView<float> values = target.outstar.overwrite();
   if (std::any_of(values.data(), values.row(values.rows()), rules::is_nan)) {
     const Table means = column_means(backend, target.rows);
-    for (std::int64_t unit = 0; unit < values.rows(); ++unit) fill_gaps(values.row(unit), means);
+    for (std::int64_t unit = 0; unit < values.rows(); ++unit) {
+      fill_gaps(target.rows, means, values.row(unit));
+    }
   }
   return std::move(target.outstar);
 }
@@ -176,7 +178,7 @@ Network Network::train(Context& context, InputView x, const Targets& y,
   Model model = pairs.empty_model(
       {.activation = options.activation, .full = options.full, .balance = options.balance});
   pairs.hold(backend);
-  pairs.check_values(backend, model);
+  pairs.check_values(backend, model, /*rescale=*/true);
 
   const Activation activation =
       options.full ? joint_activation(options.activation) : options.activation;
