@@ -58,7 +58,7 @@ bool normalise_unit(const Rows& rows, float* unit) {
 
 void refuse(const Rows& rows, const BadRow& bad) {
   const Part& part = rows.part(bad.part);
-  const std::string where = fmt::format("{}: row {}", rows.operation, rows.first_row + bad.row);
+  const std::string where = rows.operation + (": row " + std::to_string(rows.first_row + bad.row));
   switch (bad.fault) {
     case rules::Fault::not_a_number:
       fail("{}, column {} of {} is NaN; if it stands for a missing value, set missing to \"mask\"",
