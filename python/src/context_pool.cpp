@@ -5,11 +5,9 @@
 namespace cpn::python {
 namespace {
 
-namespace nb = nanobind;
-
 /// A handler's exception stays set, and the `Cancelled` that follows gives way to it.
 bool run_signal_handlers(const Progress& /*progress*/) {
-  const nb::gil_scoped_acquire locked;
+  const WithGil locked;
   return PyErr_Occurred() == nullptr && PyErr_CheckSignals() == 0;
 }
 
@@ -17,7 +15,7 @@ bool run_signal_handlers(const Progress& /*progress*/) {
 
 ContextPool::Lease::Lease(ContextPool& pool) : pool_(pool) {
   if (pool.idle_.empty()) {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     held_.emplace_back(pool.options_);
   } else {
     held_.splice(held_.begin(), pool.idle_, pool.idle_.begin());
@@ -38,7 +36,7 @@ ContextPool::ContextPool(ContextOptions options, bool queues)
 void ContextPool::synchronize() {
   std::list<Lease> leases;
   while (!idle_.empty()) leases.emplace_back(*this);
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   for (Lease& lease : leases) lease.context().synchronize();
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <nanobind/nanobind.h>
-
 #include <list>
 
 #include "cpn/context.hpp"
+#include "gil.hpp"
 
 namespace cpn::python {
 
@@ -54,7 +53,7 @@ class ContextPool {
   template <class Work>
   void run(std::uintptr_t stream, const Work& work) {
     Lease lease(*this);
-    const nanobind::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     lease.run(stream, work);
   }
 

@@ -3,7 +3,6 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "arrays.hpp"
 #include "cli/cli.hpp"
@@ -184,7 +183,7 @@ nb::object removed(const SharedNetwork& self) {
 
 template <class Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   return work();
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "gil.hpp"
+
 namespace cpn::python {
 namespace {
 
@@ -75,7 +77,7 @@ TrainOptions train_options(const nb::dict& given) {
   read("resume", options.resume);
   if (const nb::object callback = given["on_epoch"]; !callback.is_none()) {
     options.on_epoch = [report = nb::handle(callback)](const Epoch& epoch) {
-      const nb::gil_scoped_acquire locked;
+      const WithGil locked;
       return nb::cast<bool>(
           report(epoch.number, epoch.quantisation_error, epoch.output_error, epoch.dead_units));
     };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <nanobind/nanobind.h>
 #include <unistd.h>
 
 #include <future>
@@ -9,6 +8,7 @@
 #include <thread>
 
 #include "cpn/network.hpp"
+#include "gil.hpp"
 #include "network/fail.hpp"
 
 namespace cpn::python {
@@ -36,7 +36,7 @@ class SharedNetwork {
     const Changing changing(change_);
     const bool shared = network_.use_count() > 1;
     const std::shared_ptr<Network> before = network_;
-    const nanobind::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     if (shared) network_ = std::make_shared<Network>(*before);
     return edit(*network_);
   }
@@ -73,7 +73,7 @@ class SharedNetwork {
         detail::fail<Error>("a signal handler used the network in the middle of a change to it");
       }
       const std::shared_future<void> ended = change_->ended;
-      const nanobind::gil_scoped_release unlocked;
+      const WithoutGil unlocked;
       ended.wait();
     }
   }

@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -94,3 +96,19 @@ def test_a_forked_child_recalls_and_changes_while_the_parent_recalls(x, y):
     thread.join()
     process.join(60)
     assert process.exitcode == 0
+
+
+def test_python_exits_cleanly_while_daemon_threads_are_in_calls():
+    script = """
+import threading, time, numpy, cpn
+x = numpy.eye(64)
+net = cpn.Network.store(x, device="cpu", threads=1)
+def repeat(call, *arguments):
+    while True:
+        call(*arguments)
+many = numpy.broadcast_to(x[0], (10**7, 64))
+for job in (net.winners, x), (net.winners, many), (net.replace, 0, x[:1]):
+    threading.Thread(target=repeat, args=job, daemon=True).start()
+time.sleep(0.3)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
