@@ -50,33 +50,31 @@ Tally measure_rmse(Queries& queries, const RecallOptions& options, const Cue& cu
   double squares = 0;
   std::int64_t values = 0;
   Matrix<float> room(queries.chunk_rows(cue, 2 * cols), cols);
-  queries.in_chunks(
-      cue, room.rows(), [&](const Cue& chunk, std::int64_t first, std::int64_t count) {
-        const MatrixView<float> answers = room.view().slice(0, count);
-        const Stopwatch stopwatch;
-        queries.network.recall_into(queries.context, chunk,
-                                    forward ? Results{.y = answers} : Results{.x = answers},
-                                    options);
-        tally.seconds += stopwatch.seconds();
+  queries.in_chunks(cue, room.rows(), [&](const Cue& chunk, std::int64_t count) {
+    const MatrixView<float> answers = room.view().slice(0, count);
+    const Stopwatch stopwatch;
+    queries.network.recall_into(queries.context, chunk,
+                                forward ? Results{.y = answers} : Results{.x = answers}, options);
+    tally.seconds += stopwatch.seconds();
 
-        const Matrix<float> expected = to_floats(truth.slice(first, count));
-        for (std::int64_t r = 0; r < count; ++r) {
-          const bool answered = !std::isnan(answers(r, 0));
-          tally.no_winner += answered ? 0 : 1;
-          for (std::int64_t c = 0; c < cols; ++c) {
-            const double value = expected(r, c);
-            if (std::isnan(value) && options.missing == Missing::mask) continue;
-            if (!std::isfinite(value)) {
-              throw InvalidArgument(
-                  fmt::format("eval: {} holds {} at row {}, column {}{}", name, value, r, c,
-                              std::isnan(value) ? "; --missing mask skips it" : ""));
-            }
-            if (!answered) continue;
-            squares += (answers(r, c) - value) * (answers(r, c) - value);
-            ++values;
-          }
+    const Matrix<float> expected = to_floats(truth.slice(chunk.first_row, count));
+    for (std::int64_t r = 0; r < count; ++r) {
+      const bool answered = !std::isnan(answers(r, 0));
+      tally.no_winner += answered ? 0 : 1;
+      for (std::int64_t c = 0; c < cols; ++c) {
+        const double value = expected(r, c);
+        if (std::isnan(value) && options.missing == Missing::mask) continue;
+        if (!std::isfinite(value)) {
+          throw InvalidArgument(fmt::format("eval: {} holds {} at row {}, column {}{}", name, value,
+                                            chunk.first_row + r, c,
+                                            std::isnan(value) ? "; --missing mask skips it" : ""));
         }
-      });
+        if (!answered) continue;
+        squares += (answers(r, c) - value) * (answers(r, c) - value);
+        ++values;
+      }
+    }
+  });
   report.add("rmse", std::sqrt(squares / values), values > 0 ? "" : "none");
   return tally;
 }

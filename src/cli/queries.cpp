@@ -54,12 +54,7 @@ void Queries::in_chunks(const Cue& cue, std::int64_t chunk_rows, const Work& wor
   for (std::int64_t first = 0; first == 0 || first < rows; first += chunk_rows) {
     const std::int64_t count = std::min(chunk_rows, rows - first);
     bar.begin_chunk(first, count, rows);
-    try {
-      work({cue.x.slice(first, count), cue.y.slice(first, count)}, first, count);
-    } catch (const InvalidArgument& error) {
-      if (first == 0) throw;
-      throw InvalidArgument(fmt::format("counting row {} as row 0: {}", first, error.what()));
-    }
+    work({cue.x.slice(first, count), cue.y.slice(first, count), first}, count);
   }
   bar.clear();
 }

@@ -12,7 +12,7 @@ namespace cpn::cli {
 /// A loaded model, and the context that `recall` and `eval` ask it on.
 class Queries {
  public:
-  using Work = std::function<void(const Cue& chunk, std::int64_t first, std::int64_t count)>;
+  using Work = std::function<void(const Cue& chunk, std::int64_t count)>;
 
   explicit Queries(const QueryArguments& arguments);
 
@@ -24,7 +24,7 @@ class Queries {
   /// How many rows to recall at a time, if each has `values` results.
   std::int64_t chunk_rows(const Cue& cue, std::int64_t values) const;
 
-  /// Calls `work(chunk, first, count)` for each `chunk_rows` rows in turn, and once if there are
+  /// Calls `work(chunk, count)` for each `chunk_rows` rows in turn, and once if there are
   /// none.
   void in_chunks(const Cue& cue, std::int64_t chunk_rows, const Work& work);
 

@@ -58,12 +58,12 @@ std::int64_t label_for_no_winner(const RecallArguments& arguments, const Network
       row));
 }
 
-void name_classes(const RecallArguments& arguments, const Network& network,
+void name_classes(const RecallArguments& arguments, const Network& network, std::int64_t first_row,
                   MatrixView<const float> class_scores, MatrixView<std::int64_t> labels) {
   for (std::int64_t r = 0; r < labels.rows(); ++r) {
     const std::span scores(class_scores.row(r), class_scores.cols());
     const auto best = std::ranges::max_element(scores);
-    labels(r, 0) = std::isnan(*best) ? label_for_no_winner(arguments, network, r)
+    labels(r, 0) = std::isnan(*best) ? label_for_no_winner(arguments, network, first_row + r)
                                      : network.classes()[best - scores.begin()];
   }
 }
@@ -96,15 +96,15 @@ void stream(const RecallArguments& arguments, const Path& answer, Queries& queri
 
   std::int64_t values = 0;
   each([&](const auto& result) { values += result.values_per_row(); });
-  queries.in_chunks(cue, queries.chunk_rows(cue, values),
-                    [&](const Cue& chunk, std::int64_t /*first*/, std::int64_t count) {
-                      const Results results = {units.next(count), scores.next(count), y.next(count),
-                                               x.next(count)};
-                      network.recall_into(queries.context, chunk, results, arguments.options);
-                      name_classes(arguments, network, results.y, labels.next(count));
-                      if (answer.empty() || answer == kStandardOutput) queries.bar.clear();
-                      each([](auto& result) { result.write(); });
-                    });
+  queries.in_chunks(
+      cue, queries.chunk_rows(cue, values), [&](const Cue& chunk, std::int64_t count) {
+        const Results results = {units.next(count), scores.next(count), y.next(count),
+                                 x.next(count)};
+        network.recall_into(queries.context, chunk, results, arguments.options);
+        name_classes(arguments, network, chunk.first_row, results.y, labels.next(count));
+        if (answer.empty() || answer == kStandardOutput) queries.bar.clear();
+        each([](auto& result) { result.write(); });
+      });
   each([](auto& result) { result.commit(); });
 }
 

@@ -159,7 +159,7 @@ TEST_F(Command, RecallInChunksHasTheLibrarysBits) {
 
   queries(699, 4) = kInfinity;
   put("q", queries);
-  expect_refusal(recall, "counting row 524 as row 0: recall: row 175, column 4");
+  expect_refusal(recall, "row 699, column 4");
   EXPECT_TRUE(same_bits(get("out.npy"), expected));
 }
 
