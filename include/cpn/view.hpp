@@ -80,7 +80,8 @@ class MatrixView {
         col_stride_(col_stride),
         memory_(memory) {}
 
-  constexpr operator MatrixView<const T>() const {
+  template <std::same_as<const T> Const>
+  constexpr operator MatrixView<Const>() const {
     return {data_, rows_, cols_, row_stride_, col_stride_, memory_};
   }
 
