@@ -1,0 +1,144 @@
+// The CUDA backend. Each call makes its GPU current, and hands the work to operations.hpp.
+#include "network/fail.hpp"
+#include "operations.hpp"
+#include "self_check.hpp"
+
+namespace cpn {
+namespace gpu {
+namespace {
+
+using detail::Rows;
+
+/// What every call holds while it uses the GPU.
+struct Call {
+  Call(const Workspace& workspace, const char* name) : scope(workspace.device()), range(name) {}
+
+  DeviceScope scope;
+  ProfileRange range;
+};
+
+class CudaBackend final : public detail::Backend {
+ public:
+  CudaBackend(const ContextOptions& options, int device)
+      : Backend(options), workspace_(options, device), host_(detail::make_cpu_backend(options)) {}
+
+  std::string device() const override { return fmt::format("cuda:{}", workspace_.device()); }
+
+  std::string description() const override {
+    return fmt::format("{} ({}{})", device(), workspace_.device_name(),
+                       screen_has_failed(workspace_.device())
+                           ? "; its tensor cores failed the check, so every search is direct"
+                           : "");
+  }
+
+  Statistics statistics() override {
+    const Call call(workspace_, "cpn statistics");
+    return workspace_.statistics();
+  }
+
+  void set_stream(void* stream) override {
+    const Call call(workspace_, "cpn set_stream");
+    workspace_.set_stream(static_cast<cudaStream_t>(stream));
+  }
+
+  void synchronize() override {
+    const Call call(workspace_, "cpn synchronize");
+    workspace_.finish();
+  }
+
+  Memory memory() const override { return Memory::device; }
+
+  std::shared_ptr<void> allocate(std::int64_t bytes) override {
+    const Call call(workspace_, "cpn allocate");
+    const auto block = std::make_shared<Block>(Block::on_device(std::max<std::int64_t>(bytes, 1)));
+    return {block, block->data()};
+  }
+
+  InputView hold(InputView values, std::shared_ptr<void>& owner) override {
+    const std::int64_t cargo = cargo_of(values);
+    if (cargo == 0 || values.rows() == 0) return values;
+    const Call call(workspace_, "cpn hold");
+    workspace_.require_live_stream("host memory");
+    workspace_.require_reachable("train", "the data", values);
+    const std::shared_ptr<void> held = allocate(values.rows() * cargo);
+    Conveyor& chunk = workspace_.conveyor();
+    workspace_.run(workspace_.plan({"train", values.rows(), cargo}, [](Layout&, int) {}), [&] {
+      copy_async(static_cast<std::byte*>(held.get()) + chunk.first() * cargo,
+                 chunk.bring(values).data(), chunk.count() * cargo, workspace_.stream());
+    });
+    owner = held;
+    return {held.get(), values.dtype(), values.rows(), values.cols(), values.cols(),
+            1,          Memory::device};
+  }
+
+  void fetch(const void* from, void* to, std::int64_t bytes) override {
+    const Call call(workspace_, "cpn fetch");
+    workspace_.require_live_stream("to wait for the GPU");
+    copy_async(to, from, bytes, workspace_.stream());
+    workspace_.finish();
+  }
+
+  void read(const Rows& rows, Picks picks, MatrixView<float> out) override {
+    if (rows.first.values.memory() == Memory::host && rows.second.values.memory() == Memory::host &&
+        out.memory() == Memory::host) {
+      return host_->read(rows, picks, out);
+    }
+    const Call call(workspace_, "cpn read");
+    gpu::read(workspace_, rows, picks, out);
+  }
+
+  void recall(const detail::Query& query) override {
+    const Call call(workspace_, "cpn recall");
+    gpu::recall(workspace_, options().search, query);
+  }
+
+  void mean_by_winner(const Rows& rows, const std::int32_t* winners, MatrixView<float> means,
+                      MatrixView<std::int64_t> counts) override {
+    const Call call(workspace_, "cpn mean_by_winner");
+    gpu::mean_by_winner(workspace_, rows, winners, means, counts);
+  }
+
+  void distance_to_winner(const Rows& rows, const std::int32_t* winners, const detail::Table& table,
+                          float* distances) override {
+    const Call call(workspace_, "cpn distance_to_winner");
+    gpu::distance_to_winner(workspace_, rows, winners, table, distances);
+  }
+
+  void learn_instars(const detail::Walk& walk, detail::Layer& layer) override {
+    const Call call(workspace_, "cpn learn_instars");
+    gpu::learn_instars(workspace_, options().search, walk, layer);
+  }
+
+  void learn_outstars(const Rows& rows, Picks order, std::span<const std::int32_t> winners,
+                      std::span<const float> rates, MatrixView<float> outstar) override {
+    const Call call(workspace_, "cpn learn_outstars");
+    gpu::learn_outstars(workspace_, rows, order, winners, rates, outstar);
+  }
+
+ private:
+  Workspace workspace_;
+  std::unique_ptr<Backend> host_;  ///< for work that never has to reach the GPU
+};
+
+}  // namespace
+}  // namespace gpu
+
+int cuda_device_count() {
+  try {
+    return gpu::count_devices();
+  } catch (const DeviceError&) {
+    return 0;
+  }
+}
+
+std::unique_ptr<detail::Backend> detail::make_cuda_backend(const ContextOptions& options,
+                                                           int device) {
+  const int count = gpu::count_devices();
+  if (device >= count) {
+    fail<DeviceError>("there is no GPU cuda:{}: CUDA sees {}, numbered from 0", device, count);
+  }
+  const gpu::DeviceScope scope(device);
+  return std::make_unique<gpu::CudaBackend>(options, device);
+}
+
+}  // namespace cpn

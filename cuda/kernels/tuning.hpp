@@ -1,0 +1,79 @@
+// The numbers that change speed, and never an answer.
+//
+// Every one is unmeasured: it follows from NVIDIA's published sizes and rates for the A100 and
+// H100. A measured one should cite its GPU and `cpn_bench` case.
+#pragma once
+
+#include "launch.hpp"
+
+namespace cpn::gpu {
+
+/// Threads in a block of the kernels that give each row a 16-lane team.
+inline constexpr int kTeamBlockThreads = 128;
+
+// The screen takes tiles of units in slices of columns. These two fix the layout of fp16 copies.
+inline constexpr int kTile = 128;
+inline constexpr int kSliceColumns = 32;
+
+struct ScreenTuning {
+  int block_rows;  ///< also its threads: each warp owns 32 rows
+  int blocks_per_multiprocessor;
+  int stages;
+  bool rows_stay;  ///< whether the rows stay in shared memory while the units stream past
+
+  constexpr std::int64_t shared_bytes(int slices) const {
+    const std::int64_t row_slices = rows_stay ? slices : stages;
+    return (row_slices * block_rows + stages * kTile) * kSliceColumns * 2 + stages * kTile * 4;
+  }
+
+  /// CUDA keeps 1 KiB of shared memory for each block.
+  constexpr bool fits(const Queue& queue, int slices) const {
+    return (shared_bytes(slices) + 1024) * blocks_per_multiprocessor <= queue.shared_bytes;
+  }
+};
+
+// The first that fits is used.
+inline constexpr ScreenTuning kScreenTunings[] = {
+    // Unmeasured. Two blocks drift apart, so that one selects while the other multiplies.
+    // It fits up to 160 columns on an A100, and 288 on an H100.
+    {.block_rows = 128, .blocks_per_multiprocessor = 2, .stages = 4, .rows_stay = true},
+    // Unmeasured. Both operands stream from L2, so the tile is the largest that registers allow.
+    {.block_rows = 256, .blocks_per_multiprocessor = 1, .stages = 4, .rows_stay = false},
+};
+static_assert(kScreenTunings[1].fits({.shared_bytes = 100 << 10}, 1), "sm_86 must have a screen");
+
+/// What starting a block and deciding its lists cost, in tiles; it keeps splits from being too
+/// short.
+inline constexpr int kSplitOverheadTiles = 3;
+
+// `Search::automatic` screens from these sizes up.
+inline constexpr int kMinScreenedDim = 5;        // Below it, most rows would be close calls.
+inline constexpr int kMinUnitsPerWinner = 48;    // Below it, rescoring costs as much as all units.
+inline constexpr double kMinScreenedWork = 1e8;  // In multiply-adds; below it, launches dominate.
+
+inline constexpr int kDirectThreads = 128;
+/// Twice the blocks that a multiprocessor holds, which evens out their ends.
+inline constexpr int kDirectBlocksPerMultiprocessor = 8;
+
+/// The widest rows, the most winners and the fewest rows for which a thread takes a whole row.
+inline constexpr int kNarrowDim = 16;
+inline constexpr int kNarrowPlaces = 4;
+inline constexpr int kMinNarrowRows = 64;
+
+/// Room for the second pass's candidates, for each row of a chunk. The close rows share all of it.
+constexpr std::int64_t candidates_per_row(std::int64_t units, int k) {
+  return 4 * k + (units < 32768 ? 128 : units > 524288 ? 2048 : units / 256);
+}
+/// A row with more candidates than this is faster in the direct kernel.
+inline constexpr int kMaxCandidates = 8192;
+
+/// Each of the two buffers through which host rows travel.
+inline constexpr std::int64_t kSlotBytes = 16 << 20;
+
+/// Online learning: the rows that are searched together, and the units listed for each.
+inline constexpr int kWalkRows = 128;
+inline constexpr int kWalkListed = 8;
+/// Up to this many units, scoring all of them costs no more than scoring those that have moved.
+inline constexpr int kMaxUnlistedUnits = 128;
+
+}  // namespace cpn::gpu

@@ -1,0 +1,23 @@
+// The methods of `detail::Backend`, on a workspace. Each needs a `DeviceScope`.
+#pragma once
+
+#include "network/backend.hpp"
+#include "workspace.hpp"
+
+namespace cpn::gpu {
+
+void read(Workspace& workspace, const detail::Rows& rows, Picks picks, MatrixView<float> out);
+void recall(Workspace& workspace, Search search, const detail::Query& query);
+
+void mean_by_winner(Workspace& workspace, const detail::Rows& rows, const std::int32_t* winners,
+                    MatrixView<float> means, MatrixView<std::int64_t> counts);
+void distance_to_winner(Workspace& workspace, const detail::Rows& rows, const std::int32_t* winners,
+                        const detail::Table& table, float* distances);
+
+void learn_instars(Workspace& workspace, Search search, const detail::Walk& walk,
+                   detail::Layer& layer);
+void learn_outstars(Workspace& workspace, const detail::Rows& rows, Picks order,
+                    std::span<const std::int32_t> winners, std::span<const float> rates,
+                    MatrixView<float> outstar);
+
+}  // namespace cpn::gpu
