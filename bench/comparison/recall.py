@@ -58,7 +58,7 @@ def with_cpn(search: Search) -> Variants:
     import cpn
 
     net = cpn.Network.store(search.stored, device="cpu", threads=search.threads)
-    return {"": search.warmed(lambda queries: net.winners(queries, k=search.k)[0])}
+    return {net.backend: search.warmed(lambda queries: net.winners(queries, k=search.k)[0])}
 
 
 def with_faiss(search: Search) -> Variants:

@@ -69,10 +69,12 @@ def markdown(setting: dict[str, Any], outcomes: list[Outcome]) -> str:
     def listed(facts: dict[str, str]) -> str:
         return ", ".join(f"{name} {value}" for name, value in sorted(facts.items()))
 
+    backends = {each.figures[OURS].variant for each in outcomes if OURS in each.figures}
     lines = [
         f"{setting['processor']}; threads: {setting['threads']}; best of {setting['rounds']}.",
         f"Versions: {listed(setting['versions'])}.",
         f"BLAS kernels: {listed(setting['blas_kernels'])}.",
+        *(f"cpn ran on {backend}." for backend in sorted(backends)),
         "",
     ]
     for job in CAPTIONS:

@@ -47,7 +47,7 @@ def with_cpn(job: Training, **options: Any) -> Variants:
         net = cpn.Network.train(job.x, init=job.start, device="cpu", threads=job.threads, **options)
         return net.instar
 
-    return {"": train}
+    return {cpn.Network.store(job.start, device="cpu", threads=job.threads).backend: train}
 
 
 def with_faiss(job: Training) -> Variants:
