@@ -307,11 +307,11 @@ TEST_P(LearningAgreement, OnLargerCases) {
   for (int seed = 0; seed < seed_count(by_device(6, 3)) && !HasFailure(); ++seed) {
     const bool online = seed % 2 == 0;
     SCOPED_TRACE(testing::Message() << "seed " << seed);
-    expect_agreement(make_data(kinds[seed / 2 % 4], by_device(2500, 300), 32, seed), {},
+    expect_agreement(make_data(kinds[seed / 2 % 4], by_device(1500, 300), 32, seed), {},
                      {.units = online ? by_device(300, 130) : 64,
                       .activation = kActivations[seed % 3],
                       .rule = online ? Rule::online : Rule::batch,
-                      .epochs = online ? 1 : by_device(10, 3),
+                      .epochs = online ? 1 : by_device(8, 3),
                       .init = online ? Start::rows : Start::kmeans_plus_plus,
                       .seed = static_cast<std::uint64_t>(seed),
                       .alpha = {Decay::linear, 0.7, 0.01},

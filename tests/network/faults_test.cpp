@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <cfenv>
+#include <map>
 #include <thread>
 
 #ifdef __x86_64__
@@ -128,6 +129,8 @@ TEST_P(Faults, TheFirstBadValueIsNamedByRowAndColumn) {
       EXPECT_TRUE(same_bits(net.recall(searching, w), w)) << "the context must stay usable";
     }
   }
+  EXPECT_REFUSED(net.recall_into(context(), {.x = Floats(1, 37, kNaN), .first_row = 1LL << 40}, {}),
+                 "row 1099511627776");
   EXPECT_REFUSED(Network::store(context(), column({1, 2}), column({1, kInfinity})), "y", "row 1");
   EXPECT_REFUSED(Network::store(context(), column<double>({1, 1e300})), "row 1", "column 0");
 }
@@ -529,12 +532,94 @@ TEST(Quota, LimitsTheDefaultThreads) {
   unsetenv("OMP_NUM_THREADS");
 }
 
+/// `rows` overlapping rows, each of which starts one value after the last.
+InputView sliding(const Floats& values, std::int64_t rows, std::int64_t cols) {
+  return MatrixView<const float>(values.data(), rows, cols, 1, 1);
+}
+
+/// Recalls a batch of sliding rows in 16 MiB of scratch, and checks some against the reference.
+void expect_large_batch(std::int64_t rows, std::int64_t units, std::int64_t dim) {
+  constexpr std::int64_t kBudget = 16 << 20;
+  Context context({.device = "cpu", .threads = 2, .memory_budget = kBudget});
+  const Network net = Network::store(context, gaussian(units, dim, 1));
+  const Floats values = gaussian(rows + dim, 1, 2);
+  const InputView x = sliding(values, rows, dim);
+  const Winners found = net.winners(context, x);
+  EXPECT_LE(context.statistics().scratch_bytes, kBudget);
+  Context plain = reference();
+  for (const std::int64_t first : {std::int64_t{0}, rows / 2, rows - 5}) {
+    const Winners expected = net.winners(plain, x.slice(first, 5));
+    EXPECT_TRUE(same_bits(found.units.view().slice(first, 5), expected.units));
+    EXPECT_TRUE(same_bits(found.scores.view().slice(first, 5), expected.scores));
+  }
+}
+
+TEST(LargeBatch, RowsTimesUnitsPassThirtyOneBits) { expect_large_batch(33'000, 66'000, 4); }
+TEST(LargeBatch, RowsTimesWidthPassThirtyOneBits) { expect_large_batch(530'000, 2, 4096); }
+
+class LongCall : public ::testing::Test {
+ protected:
+  Floats values_ = gaussian(60'000 + 512, 1, 1);
+  InputView x_ = sliding(values_, 60'000, 512);
+  Context context_ = Context({.device = "cpu", .threads = 2});
+  Network net_ = Network::store(context_, gaussian(64, 512, 2));
+};
+
+TEST_F(LongCall, ReportsProgressOnTheCallersThreadAndGivesTheSameAnswer) {
+  const Winners expected = net_.winners(context_, x_);
+  std::vector<std::int64_t> done;
+  context_.set_progress([&, caller = std::this_thread::get_id()](const Progress& progress) {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    EXPECT_EQ(progress.stage, "recall");
+    EXPECT_EQ(progress.total, x_.rows());
+    done.push_back(progress.done);
+    return true;
+  });
+  EXPECT_TRUE(same_bits(net_.winners(context_, x_), expected));
+  ASSERT_GE(done.size(), 2U);
+  EXPECT_TRUE(std::ranges::is_sorted(done));
+  EXPECT_EQ(done.back(), x_.rows());
+
+  values_(60'000 + 510, 0) = kNaN;
+  EXPECT_REFUSED(net_.winners(context_, x_), "row 59999", "column 511");
+}
+
+TEST_F(LongCall, TrainingNeverReportsGoingBackwards) {
+  for (const Rule rule : kRules) {
+    std::map<std::string, std::int64_t> done;
+    context_.set_progress([&](const Progress& progress) {
+      EXPECT_GE(progress.done, std::exchange(done[std::string(progress.stage)], progress.done));
+      EXPECT_LE(progress.done, progress.total);
+      return true;
+    });
+    const InputView y = sliding(values_, x_.rows(), 1);
+    Network::train(context_, x_, y, {.units = 16, .rule = rule, .epochs = 2});
+    EXPECT_GE(done["train"], 2 * x_.rows()) << name_of(rule);
+  }
+}
+
+TEST_F(LongCall, CanBeCancelledWithNothingLost) {
+  const Network original = net_;
+  context_.set_progress([](const Progress&) { return false; });
+  EXPECT_THROW(net_.winners(context_, x_), Cancelled);
+  EXPECT_THROW(net_.partial_fit(context_, x_), Cancelled);
+  for (const Rule rule : kRules) {
+    EXPECT_THROW(Network::train(context_, x_, {}, {.rule = rule, .initial_instar = net_.instar()}),
+                 Cancelled);
+  }
+  EXPECT_THROW(Network::train(context_, x_), Cancelled);
+  EXPECT_TRUE(same_bits(net_, original));
+  context_.set_progress({});
+  EXPECT_TRUE(same_bits(net_.recall(context_, net_.instar()), net_.instar()));
+}
+
 TEST(ContextOptions, BadOnesAreNamed) {
   EXPECT_REFUSED(Context({.device = "tpu"}), "tpu", "cpu");
   EXPECT_REFUSED(Context({.device = "cuda:x"}), "cuda:x");
   EXPECT_REFUSED(Context({.device = "cuda:-1"}), "cuda:-1");
   EXPECT_REFUSED(Context({.device = "cpu", .threads = -1}), "threads");
   EXPECT_REFUSED(Context({.device = "cpu", .memory_budget = 0}), "memory_budget");
+  EXPECT_REFUSED(Context({.device = "cpu", .simd = "mmx"}), "mmx", simd_targets()[0]);
   EXPECT_THROW(Context({.device = "cuda:" + std::to_string(cuda_device_count())}), DeviceError);
   EXPECT_REFUSED(parse<Blend>("mean"), "mean", "barycentric");
 }

@@ -461,6 +461,26 @@ TEST_P(Learning, AFullCosineNetworkNormalisesEachHalf) {
   }
 }
 
+TEST_P(Learning, AnyScaleLearnsTheSameOrIsRefused) {
+  const Floats x = gaussian(30, 3, 1);
+  for (const Rule rule : kRules) {
+    for (const bool full : {false, true}) {
+      const TrainOptions options = {.units = 4, .rule = rule, .epochs = 2, .full = full};
+      const Floats expected(train(x, x, options).instar());
+      for (int exponent = -120; exponent <= 120; exponent += on_gpu() ? 80 : 5) {
+        const float scale = std::ldexp(1.0F, exponent);
+        try {
+          EXPECT_TRUE(
+              same_bits(train(scaled(x, scale), x, options).instar(), scaled(expected, scale)))
+              << name_of(rule) << (full ? ", full, 2^" : ", 2^") << exponent;
+        } catch (const InvalidArgument& error) {
+          EXPECT_GT(std::abs(exponent), 45) << error.what();
+        }
+      }
+    }
+  }
+}
+
 TEST_P(Learning, ResumingGivesTheBitsOfAnUnbrokenRun) {
   const Floats x = gaussian(on_gpu() ? 40 : 300, 5, 1);
   const Floats y = gaussian(x.rows(), 2, 2);

@@ -275,6 +275,13 @@ TEST_P(Recall, StoringFillsGapsWithColumnMeans) {
   EXPECT_TRUE(same_bits(net.outstar(), column({4.5F, 4, 5})));
 }
 
+TEST_P(Recall, GapsUnderCosineAreFilledAtTheRowsOwnScale) {
+  Floats x(50, 4, 1);
+  std::fill_n(x.row(49), 3, kNaN);
+  const Network net = Network::store(context(), x, {}, {Activation::cosine, Missing::mask});
+  for (int i = 0; i < 4; ++i) EXPECT_NEAR(net.instar()(49, i), 0.5, 0.02);
+}
+
 TEST_P(Recall, ResultsMayBeStridedOrLeftOut) {
   const Network net = store(gaussian(30, 20, 1), gaussian(30, 4, 2));
   const Floats x = gaussian(9, 20, 3);
@@ -392,6 +399,14 @@ TEST_P(Recall, BothHalvesAddTheirProductsAndCosineNormalisesEach) {
     net.recall_into(context(), {Floats{{2, 0}}, column({10})}, {.scores = scores});
     EXPECT_NEAR(scores(0, 0), score, 1e-6) << name_of(activation);
   }
+}
+
+TEST_P(Recall, AFullNetworkThatGrowsFromNothingBalancesItsHalves) {
+  Network net = Network::store(context(), Floats(0, 1), Floats(0, 1), {.full = true});
+  net.add(context(), column({0}), column({0}));
+  EXPECT_EQ(recall_pair(net, context(), {column({400}), column({1})}).units(0, 0), 0);
+  net.add(context(), column({1000}), column({1}));
+  EXPECT_EQ(recall_pair(net, context(), {column({400}), column({1})}).units(0, 0), 1);
 }
 
 TEST_P(Recall, EditsReachEveryCueOfAFullNetwork) {
