@@ -54,9 +54,8 @@ bool fill_gaps(const Rows& rows, const Table& means, float* row) {
 float scale_to_variance(Backend& backend, const Rows& rows, double weight) {
   const double variance =
       exact_mean(distances_to_winners(backend, rows, nullptr, column_means(backend, rows)));
-  if (variance > 0) return static_cast<float>(std::sqrt(weight / variance));
-  refuse_faint_rows(backend, rows);
-  return static_cast<float>(std::sqrt(weight));
+  if (variance < rules::kFaintPeak * rules::kFaintPeak) refuse_faint_rows(backend, rows);
+  return static_cast<float>(std::sqrt(variance > 0 ? weight / variance : weight));
 }
 
 void refuse_faint_rows(Backend& backend, const Rows& rows) {
