@@ -32,8 +32,10 @@ Floats with_safe_gaps(Floats values, Random& random) {
 
 class Agreement : public BackendTest {
  protected:
-  /// A GPU may be simulated, and so gets fewer and smaller cases.
-  static int by_device(int cpu, int gpu) { return on_gpu() ? gpu : cpu; }
+  /// A simulated GPU gets fewer and smaller cases.
+  int by_device(int real, int simulated) {
+    return context().description().find("ptxsim") == std::string::npos ? real : simulated;
+  }
 
   /// Checks a recall under each way of searching.
   void expect_agreement(const Network& net, InputView x, const RecallOptions& options) {
@@ -317,6 +319,75 @@ TEST_P(LearningAgreement, OnLargerCases) {
                       .alpha = {Decay::linear, 0.7, 0.01},
                       .together = true,
                       .conscience = seed % 6 == 2 ? 1.5 : 0});
+  }
+}
+
+// Jobs that the reference would take too long over, yet large enough to be split among threads and
+// into chunks. The standard is the direct search on one thread, which the tests above tie to it.
+class LargeJob : public Agreement {
+ protected:
+  void SetUp() override {
+    if (by_device(1, 0) == 0) GTEST_SKIP() << "too large to simulate";
+    contexts_.push_back(make_context({.threads = 2}));
+    contexts_.push_back(make_context({.threads = 7, .search = Search::screen}));
+    contexts_.push_back(make_context({.threads = 3, .memory_budget = kSmallBudget}));
+  }
+
+  void TearDown() override {
+    if (contexts_.empty()) return;
+    EXPECT_LE(contexts_.back().statistics().scratch_bytes, kSmallBudget);
+  }
+
+  static constexpr std::int64_t kSmallBudget = 1 << 20;
+  Context standard_ = Context({.device = "cpu", .threads = 1, .search = Search::direct});
+};
+CPN_TEST_ON_TUNED_BACKENDS(LargeJob);
+
+TEST_P(LargeJob, RecallsAlikeHoweverItIsSplit) {
+  for (int seed = 0; seed < seed_count(kDataKinds) && !HasFailure(); ++seed) {
+    Random random(seed);
+    const auto kind = Data(seed % kDataKinds);
+    const std::int64_t dim = random.pick({5, 33, 128, 400});
+    const std::int64_t units = random.between(100'000, 300'000) / (dim + 16);
+    const std::int64_t rows = random.pick({2, 37, 300, 700});
+    const RecallOptions options = {.k = random.pick({1, 3, 32, 64, 65}), .missing = Missing::mask};
+    SCOPED_TRACE(testing::Message() << "seed " << seed << ": " << rows << " x " << units << " x "
+                                    << dim << ", " << name_of(kind) << ", k = " << options.k);
+    Floats x = make_data(kind, rows, dim, random.bits());
+    if (random.chance(0.2)) x = with_safe_gaps(x, random);
+    Network net = Network::store(standard_, make_data(kind, units, dim, random.bits()),
+                                 gaussian(units, 2, seed), {draw_activation(random)});
+    if (random.chance(0.2)) {
+      net.set_thresholds(draw_thresholds(random, net, Floats(x.view().slice(0, 2))));
+    }
+    const Answer expected = answer(net, standard_, x, options);
+    for (Context& other : contexts_) {
+      EXPECT_TRUE(same_bits(answer(net, other, x, options), expected)) << other.description();
+    }
+  }
+}
+
+TEST_P(LargeJob, LearnsAlikeHoweverItIsSplit) {
+  for (int seed = 0; seed < seed_count(4) && !HasFailure(); ++seed) {
+    Random random(seed);
+    const Rule rule = kRules[std::min(seed % 4, 2)];
+    const auto kind = Data(random.between(0, kDataKinds - 1));
+    const Floats x = make_data(kind, 5000, random.pick({6, 24, 40}), random.bits());
+    const Floats y = make_data(kind, 5000, 70, random.bits());
+    const TrainOptions options = {
+        .units = rule == Rule::online ? 1600 : 200,
+        .activation = draw_activation(random),
+        .rule = rule,
+        .epochs = rule == Rule::batch ? 12 : 1,
+        .init = rule == Rule::online ? Start::rows : Start::kmeans_plus_plus,
+        .conscience = seed % 4 == 3 ? 1.3 : 0,
+        .batch_size = 1500};
+    SCOPED_TRACE(testing::Message() << "seed " << seed << ": " << name_of(rule) << ", "
+                                    << name_of(kind) << ", " << name_of(options.activation));
+    const Network expected = Network::train(standard_, x, y, options);
+    for (Context& other : contexts_) {
+      EXPECT_TRUE(same_bits(Network::train(other, x, y, options), expected)) << other.description();
+    }
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <cfenv>
+#include <cfloat>
 #include <map>
 #include <thread>
 
@@ -329,6 +330,18 @@ TEST_P(Faults, AMeanIsExactWithAnyNumberOfThreads) {
     EXPECT_EQ(net.instar()(0, 0), 1.0F / 3);
     EXPECT_EQ(net.outstar()(0, 0), 1.0F / 3);
   }
+}
+
+TEST_P(Faults, AMeanIsExactOverTheWholeRange) {
+  constexpr float kFaint = 0x1p-149F;
+  Floats y(1200, 3);
+  for (std::int64_t r = 0; r < y.rows(); ++r) {
+    y(r, 0) = FLT_MAX;
+    y(r, 1) = r < 400 ? FLT_MAX : r < 800 ? 21 * kFaint : -FLT_MAX;
+    y(r, 2) = r % 2 == 0 ? 2 * kFaint : -8 * kFaint;
+  }
+  const Network net = Network::train(context(), Floats(1200, 1), y, {.units = 1});
+  EXPECT_TRUE(same_bits(net.outstar(), Floats{{FLT_MAX, 7 * kFaint, -3 * kFaint}}));
 }
 
 TEST_P(Faults, OneEpochIsEnoughToLearn) {
