@@ -26,12 +26,16 @@ def measure(native, shape, k, threads, rounds):
     with tempfile.TemporaryDirectory() as folder:
         net.save(f"{folder}/model")
         assert native.load(f"{folder}/model".encode(), threads) == 0
-    calls = 5000 if rows == 1 else 1
-    expected = net.winners(q, k)
-    found = [np.zeros_like(result) for result in expected]
+    calls, rounds = (500, 20 * rounds) if rows == 1 else (1, rounds)
 
     def natively(through):
+        """Into new memory, as the others: its page faults are part of what a user waits for."""
+        found = np.empty((rows, k), np.int32), np.empty((rows, k), np.float32)
         assert through(q.ctypes, rows, dim, k, found[0].ctypes, found[1].ctypes, calls) == 0
+        return found
+
+    for through in (native.through_cpp, native.through_c):
+        assert all(map(np.array_equal, natively(through), net.winners(q, k)))
 
     index = faiss.IndexFlatL2(dim)
     index.add(x)
@@ -42,9 +46,7 @@ def measure(native, shape, k, threads, rounds):
         lambda: timeit.timeit("net.winners(q, k)", number=calls, globals=names),
         lambda: timeit.timeit("index.search(q, k)", number=calls, globals=names),
     ]
-    seconds = np.min([[way() for way in ways] for _ in range(rounds)], axis=0) / calls
-    assert all(map(np.array_equal, found, expected))
-    return seconds
+    return np.min([[way() for way in ways] for _ in range(rounds)], axis=0) / calls
 
 
 def main():
