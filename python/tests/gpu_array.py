@@ -1,11 +1,11 @@
 """A small DLPack producer on the CUDA runtime, so that GPU tests need no framework."""
 
 import ctypes
-import functools
-import os
 from ctypes import POINTER, byref, c_int32, c_int64, c_size_t, c_uint8, c_uint16, c_uint64, c_void_p
 
 import numpy as np
+
+from cpn import _core
 
 HOST_TO_DEVICE, DEVICE_TO_HOST, NON_BLOCKING, CUDA = 1, 2, 1, 2
 KINDS = "iuf"  # In the order of DLPack's type codes.
@@ -38,13 +38,12 @@ open_capsule = ctypes.PYFUNCTYPE(POINTER(Tensor), ctypes.py_object, ctypes.c_cha
 )
 
 
-@functools.cache
-def runtime():
-    return ctypes.CDLL(os.environ.get("CPN_CUDART", "libcudart.so"))
+# A test build links the shared runtime, whose symbols the extension's handle then reaches.
+runtime = ctypes.CDLL(_core.__file__)
 
 
 def cuda(name, *arguments):
-    status = getattr(runtime(), f"cuda{name}")(*arguments)
+    status = getattr(runtime, f"cuda{name}")(*arguments)
     assert status == 0, f"cuda{name} returned {status}"
 
 
