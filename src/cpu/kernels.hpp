@@ -53,6 +53,8 @@ struct Contest {
   bool partial;
   int k;
   Key* best;  ///< out: [count, k], best first
+  /// The rows that the thread is likely to read next.
+  std::span<const std::byte> upcoming = {};
 };
 
 /// The longest list that the direct kernel and the screen keep.

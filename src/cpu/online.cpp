@@ -78,16 +78,29 @@ class Walker {
     }
   }
 
+  /// Where a few units win most rows, their finds have mostly moved, and longer lists pay.
   void walk_ahead() {
+    constexpr std::int64_t kStepsPerChoice = 2048;
+    int k = 2;
+    for (std::int64_t first = 0; first < steps();) {
+      searches_ = 0;
+      first = walk_ahead(first, first + kStepsPerChoice,
+                         static_cast<int>(std::min<std::int64_t>(k, layer_.units())));
+      if (searches_ > kStepsPerChoice / 64) k = std::min(2 * k, 16);
+      if (searches_ < kStepsPerChoice / 1024) k = std::max(k - 1, 2);
+    }
+  }
+
+  /// Takes blocks of steps with `k` finds for each, from `first` until `until` is passed.
+  std::int64_t walk_ahead(std::int64_t first, std::int64_t until, int k) {
     // A longer block feeds more threads, but has more moved units to rescore.
     const std::int64_t tiles =
         std::clamp<std::int64_t>(layer_.units() / 512, 1, machine_.threads());
-    const int k = static_cast<int>(std::min<std::int64_t>(tiles == 1 ? 2 : 3, layer_.units()));
     Searcher searcher(machine_, layer_, walk_.rows, 64 * tiles, k, 0);
     const Share share = searcher.share();
     std::vector<Row> rows(std::int64_t{share.block_rows} * share.threads);
     const std::int64_t most = std::min(std::ssize(rows), 64 * tiles);
-    for (std::int64_t first = 0; first < steps();) {
+    while (first < std::min(until, steps())) {
       const int count = begin_block(first, most);
       searcher.refresh();
       const std::span picks = walk_.order.subspan(first, count);
@@ -111,6 +124,7 @@ class Walker {
       for (const std::int32_t unit : moved_) has_moved_[unit] = 0;
       moved_.clear();
     }
+    return first;
   }
 
   /// Shuffled rows lie anywhere in memory.
@@ -130,13 +144,14 @@ class Walker {
     return best;
   }
 
-  Key settle(const Row& row, int k) const {
+  Key settle(const Row& row, int k) {
     if (row.finds[0] == rules::kNoWinner) return rules::kNoWinner;
     const Key moved = kernels_.best_of(layer_, row.x, row.partial, moved_);
     for (const Key find : std::span(row.finds, k)) {
       if (moved <= find) return moved;
       if (!has_moved_[rules::unit_of(find)]) return find;
     }
+    ++searches_;
     return search(row);
   }
 
@@ -167,6 +182,7 @@ class Walker {
   const detail::Walk& walk_;
   Layer& layer_;
   std::int64_t allowed_ = INT64_MAX;
+  std::int64_t searches_ = 0;  ///< rows that their finds did not settle
   std::vector<float> instar_;
   std::vector<std::int32_t> moved_;  ///< in this block
   std::vector<char> has_moved_;

@@ -10,6 +10,19 @@ constexpr std::int64_t kMaxScreenedUnits = (1 << 27) - kGroupUnits;
 /// Four tiles share each panel of units, which takes the screen off the memory bus.
 constexpr int kMostBlockRows = 256;
 
+/// The memory of the block that follows `selection`, if it lies in one piece.
+std::span<const std::byte> rows_after(const Rows& rows, Selection selection) {
+  const InputView& values = rows.first.values;
+  const std::int64_t next = selection.first + selection.count;
+  if (selection.picks != nullptr || values.col_stride() != 1 ||
+      values.row_stride() != values.cols()) {
+    return {};
+  }
+  const std::int64_t count = std::min<std::int64_t>(selection.count, values.rows() - next);
+  return {static_cast<const std::byte*>(values.row(next)),
+          static_cast<std::size_t>(count * values.cols() * size_of(values.dtype()))};
+}
+
 }  // namespace
 
 Searcher::Searcher(Machine& machine, const Layer& layer, const Rows& rows, std::int64_t count,
@@ -165,10 +178,12 @@ Searched Searcher::run(Selection selection, Checks checks, std::int64_t first, s
                    k_,
                    best + from * k};
   };
-  search(contest(0, complete, false), workspace);
+  Contest whole_rows = contest(0, complete, false);
+  whole_rows.upcoming = rows_after(rows_, selection);
+  search(whole_rows, workspace);
   search(contest(complete, observed, true), workspace);
   std::fill(best + observed * k, best + count * k, rules::kNoWinner);
-  return {contest(0, complete, false), contest(complete, count, true), origins};
+  return {whole_rows, contest(complete, count, true), origins};
 }
 
 }  // namespace cpn::cpu

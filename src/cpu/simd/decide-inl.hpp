@@ -59,24 +59,22 @@ HWY_INLINE void append(hn::Vec<hn::ScalableTag<T>> values, Mask keep, T* end) {
 #endif
 }
 
-/// Blanks the units that are certainly beyond their thresholds, and leaves `lowest` to those that
-/// are certainly within them.
-void apply_thresholds(const Layer& layer, const Lanes& lanes, Log& log) {
-  const VF offset = hn::Load(df, lanes.offset);
+/// Blanks the units that are certainly beyond their thresholds. Returns the lowest cost of those
+/// that are certainly within them.
+HWY_INLINE VF apply_thresholds(const Layer& layer, std::int64_t group, VF offset, Record& record) {
   const VF never = splat(rules::infinity());
-  for (int n = 0; n < log.count; ++n) {
-    Record& record = log.records[n];
-    record.lowest = never;
-    for (int u = 0; u < kGroupUnits; ++u) {
-      const std::int64_t unit =
-          std::min<std::int64_t>(log.groups[n] * kGroupUnits + u, layer.units() - 1);
-      const VF ceiling = hn::Sub(splat(layer.ceilings()[unit]), offset);
-      const VF cost = record.costs[u];
-      const Mask certain = hn::Le(hn::Add(cost, record.error), ceiling);
-      record.lowest = hn::Min(record.lowest, hn::IfThenElse(certain, cost, never));
-      record.costs[u] = hn::IfThenElse(hn::Le(hn::Sub(cost, record.error), ceiling), cost, never);
-    }
+  VF certain = never;
+  record.lowest = never;
+  for (int u = 0; u < kGroupUnits; ++u) {
+    const std::int64_t unit = std::min(group * kGroupUnits + u, layer.units() - 1);
+    const VF ceiling = hn::Sub(splat(layer.ceilings()[unit]), offset);
+    const VF cost = record.costs[u];
+    const Mask within = hn::Le(hn::Add(cost, record.error), ceiling);
+    certain = hn::Min(certain, hn::IfThenElse(within, cost, never));
+    record.costs[u] = hn::IfThenElse(hn::Le(hn::Sub(cost, record.error), ceiling), cost, never);
+    record.lowest = hn::Min(record.lowest, record.costs[u]);
   }
+  return certain;
 }
 
 /// Sorts `upper` into each lane's ascending list, and lets the highest fall out.
@@ -88,56 +86,84 @@ HWY_INLINE void sink(VF upper, VF* list, int length) {
   }
 }
 
-HWY_INLINE void lower_limit(const Log& log, int k, Lanes& lanes) {
+/// Lowers the limit by a log's records. A list of `kShort` uppers stays in registers; 0 takes any
+/// k.
+template <int kShort>
+HWY_INLINE void lower_limit(const Layer& layer, int k, Log& log, Lanes& lanes) {
+  const bool thresholds = kShort == 0 && layer.has_thresholds();
   VF least_error = lanes.least_error;
-  VF first[4] = {lanes.uppers[0], lanes.uppers[1], lanes.uppers[2], lanes.uppers[3]};
+  VF in_registers[kShort + 1];
+  CPN_UNROLL for (int j = 0; j < kShort; ++j) in_registers[j] = lanes.uppers[j];
   for (int n = 0; n < log.count; ++n) {
-    const Record& record = log.records[n];
-    const VF upper = hn::Add(record.lowest, record.error);
+    Record& record = log.records[n];
+    const VF eligible =
+        thresholds ? apply_thresholds(layer, log.groups[n], hn::Load(df, lanes.offset), record)
+                   : record.lowest;
+    const VF upper = hn::Add(eligible, record.error);
     least_error = hn::Min(least_error, record.error);
-    if (k <= 4) {
-      sink(upper, first, 4);
-    } else if (any(hn::Lt(upper, lanes.uppers[k - 1]))) {
-      sink(upper, lanes.uppers, k);
-    }
+    sink(upper, in_registers, kShort);
+    if (kShort == 0 && any(hn::Lt(upper, lanes.uppers[k - 1]))) sink(upper, lanes.uppers, k);
   }
-  if (k <= 4) std::copy_n(first, 4, lanes.uppers);
+  CPN_UNROLL for (int j = 0; j < kShort; ++j) lanes.uppers[j] = in_registers[j];
   lanes.least_error = least_error;
   lanes.limit = hn::Min(lanes.limit, lanes.uppers[k - 1]);
 }
 
 /// Lowers the limit by a log's records, and lists the units in them that reach it.
 void take_candidates(const Layer& layer, int k, Log& log, Lanes& lanes) {
-  const bool thresholds = layer.has_thresholds();
-  if (thresholds) apply_thresholds(layer, lanes, log);
-  lower_limit(log, k, lanes);
+  if (k > 4 || layer.has_thresholds()) {
+    lower_limit<0>(layer, k, log, lanes);
+  } else if (k > 1) {
+    lower_limit<4>(layer, k, log, lanes);
+  } else {
+    lower_limit<1>(layer, k, log, lanes);
+  }
   const VF limit = lanes.limit;
 
   int reaching[kLoggedGroups];
   int count = 0;
   for (int n = 0; n < log.count; ++n) {
     const Record& record = log.records[n];
-    VF lowest = record.lowest;
-    for (int u = 0; thresholds && u < kGroupUnits; ++u) lowest = hn::Min(lowest, record.costs[u]);
     reaching[count] = n;
-    count += static_cast<int>(any(hn::Le(hn::Sub(lowest, record.error), limit)));
+    count += static_cast<int>(any(hn::Le(hn::Sub(record.lowest, record.error), limit)));
   }
 
   float* lowers = lanes.lowers;
   std::int32_t* entries = lanes.entries;
   std::size_t listed = lanes.count;
-  for (int n = 0; n < count; ++n) {
-    const Record& record = log.records[reaching[n]];
-    const VF error = record.error;
-    VI entry =
-        hn::Add(hn::Iota(di, 0), hn::Set(di, log.groups[reaching[n]] * kGroupUnits * kLanes));
+  const auto list = [&](VF lower, VI entry, Mask reaches) HWY_ATTR {
+    append(lower, reaches, lowers + listed);
+    append(entry, reaches, entries + listed);
+    listed += hn::CountTrue(df, reaches);
+  };
+  const auto first_entries = [&](int n) HWY_ATTR {
+    return hn::Add(hn::Iota(di, 0), hn::Set(di, log.groups[n] * kGroupUnits * kLanes));
+  };
+
+  // Mostly no row has more than one such unit in a group. Each adds 8 + its place to a tally, which
+  // so tells both whether it is alone and which it is.
+  int crowded = 0;
+  for (const int n : std::span(reaching, count)) {
+    const Record& record = log.records[n];
+    const VF bar = hn::Add(limit, record.error);
+    VI tally = hn::Set(di, -8 * kLanes);
     CPN_UNROLL for (int u = 0; u < kGroupUnits; ++u) {
-      const VF lower = hn::Sub(record.costs[u], error);
-      const Mask reaches = hn::Le(lower, limit);
-      append(lower, reaches, lowers + listed);
-      append(entry, reaches, entries + listed);
-      listed += hn::CountTrue(df, reaches);
-      entry = hn::Add(entry, hn::Set(di, kLanes));
+      tally = hn::IfThenElse(hn::RebindMask(di, hn::Le(record.costs[u], bar)),
+                             hn::Add(tally, hn::Set(di, (8 + u) * kLanes)), tally);
+    }
+    const Mask several = hn::RebindMask(df, hn::Gt(tally, hn::Set(di, 7 * kLanes)));
+    list(hn::Sub(record.lowest, record.error), hn::Add(first_entries(n), tally),
+         hn::AndNot(several, hn::Le(record.lowest, bar)));
+    reaching[crowded] = n;
+    crowded += static_cast<int>(any(several));
+    log.records[n].lowest = hn::IfThenElse(several, bar, splat(-rules::infinity()));
+  }
+  for (const int n : std::span(reaching, crowded)) {
+    const Record& record = log.records[n];
+    const VF bar = record.lowest;  // For the rows that have several.
+    CPN_UNROLL for (int u = 0; u < kGroupUnits; ++u) {
+      list(hn::Sub(record.costs[u], record.error),
+           hn::Add(first_entries(n), hn::Set(di, u * kLanes)), hn::Le(record.costs[u], bar));
     }
   }
   lanes.count = static_cast<int>(listed);
@@ -168,8 +194,7 @@ int choose_candidates(VF bar, Lanes& lanes, std::int32_t* chosen) {
   return static_cast<int>(taken);
 }
 
-/// Gives candidates their deciding costs, and lowers the limit to each row's k-th best.
-/// Returns the lanes that had any, as bits.
+/// Gives candidates their deciding costs. Returns the lanes that had any, as bits.
 template <class Term>
 HWY_NOINLINE unsigned rescore(const Layer& layer, int k, std::int32_t* chosen, int count,
                               Lanes& lanes) {
@@ -198,10 +223,14 @@ HWY_NOINLINE unsigned rescore(const Layer& layer, int k, std::int32_t* chosen, i
       touched |= 1U << entry % kLanes;
     }
   }
-  HWY_ALIGN float kth[kLanes] = {};
-  for (int r = 0; r < lanes.rows; ++r) kth[r] = rules::cost_of(best[r * k + k - 1]);
-  lanes.limit = hn::Min(lanes.limit, hn::Sub(hn::Load(df, kth), hn::Load(df, lanes.offset)));
   return touched;
+}
+
+/// Lowers the limit to each row's k-th best deciding cost so far.
+HWY_INLINE void limit_to_rescored(int k, Lanes& lanes) {
+  HWY_ALIGN float kth[kLanes] = {};
+  for (int r = 0; r < lanes.rows; ++r) kth[r] = rules::cost_of(lanes.best[r * k + k - 1]);
+  lanes.limit = hn::Min(lanes.limit, hn::Sub(hn::Load(df, kth), hn::Load(df, lanes.offset)));
 }
 
 /// Empties the list of candidates, or returns false if that would exhaust the patience.
@@ -209,6 +238,8 @@ HWY_NOINLINE unsigned rescore(const Layer& layer, int k, std::int32_t* chosen, i
 bool decide(const Layer& layer, int k, Lanes& lanes, std::int32_t* chosen) {
   const VF likeliest = hn::NegMulAdd(splat(1.99F), lanes.least_error, lanes.limit);
   for (const bool first_pass : {true, false}) {
+    if (lanes.count == 0) break;
+    if (!first_pass) limit_to_rescored(k, lanes);
     const int count = choose_candidates(first_pass ? likeliest : lanes.limit, lanes, chosen);
     if ((lanes.patience -= count) < 0) return false;
     if (count == 0) continue;
@@ -224,5 +255,8 @@ bool decide(const Layer& layer, int k, Lanes& lanes, std::int32_t* chosen) {
 bool make_room(const Layer& layer, int k, Lanes& lanes, std::int32_t* chosen) {
   if (lanes.count <= waiting_candidates(k)) return true;
   choose_candidates(splat(-rules::infinity()), lanes, chosen);
-  return lanes.count <= waiting_candidates(k) / 2 || decide(layer, k, lanes, chosen);
+  if (lanes.count <= waiting_candidates(k) / 2) return true;
+  if (!decide(layer, k, lanes, chosen)) return false;
+  limit_to_rescored(k, lanes);
+  return true;
 }

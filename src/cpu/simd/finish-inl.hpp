@@ -33,20 +33,21 @@ void finish(const Query& query, const Contest& contest, std::int64_t first, cons
   const Layer& layer = *query.layer;
   const Activation activation = layer.activation();
   const std::int64_t k = query.k;
-  if (const auto units = query.units; units.given()) {
-    for (int r = 0; r < contest.count; ++r) {
-      for (int j = 0; j < k; ++j) {
-        units(first + origins[r], j) = rules::unit_of(contest.best[r * k + j]);
-      }
+  const auto write = [&](auto view, auto value_of) HWY_ATTR {
+    const Key* best = contest.best;
+    if (!view.given()) return;
+    if (!query.rows.masked && view.col_stride() == 1 && view.row_stride() == k) {
+      auto* out = view.row(first);
+      for (std::int64_t at = 0, end = contest.count * k; at < end; ++at)
+        out[at] = value_of(best[at]);
+      return;
     }
-  }
-  if (const auto scores = query.scores; scores.given()) {
     for (int r = 0; r < contest.count; ++r) {
-      for (int j = 0; j < k; ++j) {
-        scores(first + origins[r], j) = rules::score_of(activation, contest.best[r * k + j]);
-      }
+      for (int j = 0; j < k; ++j) view(first + origins[r], j) = value_of(best[r * k + j]);
     }
-  }
+  };
+  write(query.units, [](Key key) HWY_ATTR { return rules::unit_of(key); });
+  write(query.scores, [=](Key key) HWY_ATTR { return rules::score_of(activation, key); });
   if (!query.blends()) return;
 
   auto* scratch = workspace.get<double>(Workspace::kSums, rules::share_scratch(query.blend, k));

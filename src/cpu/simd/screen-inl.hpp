@@ -6,15 +6,36 @@
 // written
 //             to a log, whose end moves on only if some row's interval reaches its limit.
 
+/// Brings the next block's rows into the cache, a little in each of `steps` steps.
+class Upcoming {
+ public:
+  Upcoming(std::span<const std::byte> bytes, std::int64_t steps)
+      : next_(bytes.data()), lines_(std::ssize(bytes) / kLine), each_(ceil_div(lines_, steps)) {}
+
+  HWY_INLINE void prefetch_some() {
+    for (const std::int64_t end = std::max<std::int64_t>(lines_ - each_, 0); lines_ > end;
+         --lines_) {
+      __builtin_prefetch(std::exchange(next_, next_ + kLine), 0, 2);
+    }
+  }
+
+ private:
+  static constexpr int kLine = 64;
+  const std::byte* next_;
+  std::int64_t lines_;
+  std::int64_t each_;
+};
+
 template <class Words, int kVectors>
 HWY_NOINLINE void multiply(const Packed& packed, std::int32_t first_group, int group_count,
                            const std::int32_t* tile, const Lanes* lanes, float per_square,
-                           Log* logs) {
+                           Log* logs, Upcoming& upcoming) {
   constexpr int kSums = kVectors * kGroupUnits;
   const std::int32_t* tile_end = tile + std::int64_t{packed.words} * kVectors * kLanes;
   const Group* group = &packed.group(first_group);
   std::int64_t logged[kVectors] = {};
   for (std::int32_t index = first_group; index < first_group + group_count; ++index) {
+    upcoming.prefetch_some();
     VI sums[kSums];
     CPN_UNROLL for (int n = 0; n < kSums; ++n) sums[n] = hn::Set(di, group->start[n / kVectors]);
     const std::int32_t* w = group->words();
@@ -76,9 +97,10 @@ HWY_INLINE void bound_rows(rules::Screening screening, const RoundedLanes& round
     lanes.per_residual[lane] = bound.per_residual;
     lanes.constant[lane] = bound.constant;
   }
-  // Finite, so that the infinite cost of a removed unit never reaches it. Spare lanes take nothing.
+  // Above every real cost, yet so that the infinite cost of a removed unit never reaches it.
+  // Spare lanes take nothing.
   lanes.limit =
-      hn::IfThenElse(hn::FirstN(df, lanes.rows), splat(FLT_MAX), splat(-rules::infinity()));
+      hn::IfThenElse(hn::FirstN(df, lanes.rows), splat(0x1p126F), splat(-rules::infinity()));
   lanes.least_error = splat(FLT_MAX);
 }
 
@@ -122,6 +144,8 @@ bool screen(const Contest& contest, const Packed& packed, std::int64_t patience,
   const auto end = static_cast<std::int32_t>(ceil_div(contest.last, kGroupUnits));
   const auto panel =
       static_cast<int>(round_up((192 << 10) / packed.group_bytes() + 1, kLoggedGroups));
+  Upcoming upcoming(contest.upcoming,
+                    ceil_div(vectors, kTileVectors) * (end - contest.first / kGroupUnits));
   for (std::int32_t panel_first = contest.first / kGroupUnits; panel_first < end;
        panel_first += panel) {
     const std::int32_t panel_end = std::min(panel_first + panel, end);
@@ -132,7 +156,7 @@ bool screen(const Contest& contest, const Packed& packed, std::int64_t patience,
         with_vectors(width, [&](auto n) HWY_ATTR {
           multiply<Words, decltype(n)::value>(
               packed, first, std::min(kLoggedGroups, panel_end - first),
-              tiles + tile_first * vector_words, own, per_square, logs);
+              tiles + tile_first * vector_words, own, per_square, logs, upcoming);
         });
         for (int v = 0; v < width; ++v) {
           if (logs[v].count == 0) continue;

@@ -125,8 +125,12 @@ Staged stage(const Rows& rows, Selection selection, Checks checks, Workspace& wo
   // Most blocks are cleared by one maximum over all their values.
   if (plain && checks.faint_limit == 0) {
     VI peak = hn::Zero(di);
-    for (int r = 0; (checks.values || rows.masked) && r < count; ++r) {
-      peak = hn::Max(peak, widen_peak(hn::Zero(di), staged.x[r], dim));
+    const bool end_to_end =
+        (copy != nullptr || (selection.picks == nullptr && values.row_stride() == dim)) &&
+        dim < 1024;
+    const int piece = end_to_end ? count : 1;
+    for (int r = 0; (checks.values || rows.masked) && r < count; r += piece) {
+      peak = widen_peak(peak, staged.x[r], piece * dim);
     }
     std::fill_n(staged.observed, count, Observed::all);
     if (highest_lane(peak) <= rules::magnitude_bits(rows.first.largest)) return staged;

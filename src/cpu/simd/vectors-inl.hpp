@@ -16,7 +16,7 @@ constexpr int kTileVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 constexpr int kTileRows = kTileVectors * kLanes;
 
 #undef CPN_UNROLL
-#define CPN_UNROLL _Pragma("GCC unroll 16")
+#define CPN_UNROLL _Pragma("GCC unroll 32")
 
 HWY_INLINE VF splat(float value) { return hn::Set(df, value); }
 HWY_INLINE bool any(Mask mask) { return !hn::AllFalse(df, mask); }
