@@ -11,7 +11,7 @@ struct Record {
 };
 
 /// The groups that the screen multiplies before their records are read; few enough to stay cached.
-constexpr int kLoggedGroups = 32;
+constexpr int kLoggedGroups = 88;
 
 struct Log {
   Record records[kLoggedGroups];
