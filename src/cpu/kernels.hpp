@@ -63,6 +63,12 @@ inline constexpr int kMaxTiledK = 64;
 /// The rows whose sum `Kernels::sum_columns` takes at once.
 inline constexpr int kSummedRows = 256;
 
+/// An upper bound on what a kernel takes from a workspace.
+struct Scratch {
+  std::int64_t fixed;
+  std::int64_t per_row;
+};
+
 struct Kernels {
   const char* name;
   int lanes;      ///< floats in a vector
@@ -91,6 +97,9 @@ struct Kernels {
   /// Returns false, with `best` unspecified, rather than rescore more than `patience` units a row.
   bool (*screen)(const Contest& contest, const Packed& packed, std::int64_t patience,
                  Workspace& workspace);
+
+  /// For `direct`, `pack` and `screen` together, with rows counted up to a whole vector.
+  Scratch (*tile_scratch)(int dim, int k);
 
   /// Writes the results of the query's row `first + origins[r]` from row r of a finished contest.
   void (*finish)(const Query& query, const Contest& contest, std::int64_t first, const int* origins,

@@ -1,5 +1,4 @@
 // Recall on the CPU: threads take blocks of rows, or with few rows, ranges of units.
-#include <mutex>
 
 #include "cpu/search.hpp"
 #include "cpu/top_k.hpp"

@@ -30,12 +30,10 @@ Searcher::Searcher(Machine& machine, const Layer& layer, const Rows& rows, std::
     : machine_(machine), layer_(layer), rows_(rows), k_(k) {
   const Kernels& kernels = machine.kernels;
   const std::int64_t dim = layer.dim();
-  // Upper bounds on what the kernels take from a workspace.
-  const std::int64_t scan_per_row = staged_bytes(rows) + std::int64_t{8} * k + 16;
-  const std::int64_t tile_per_row = scan_per_row + 2 * dim + 104 * std::int64_t{k} + 2200;
-  const std::int64_t tile_fixed = kernels.tile_rows * (4 * dim + 8 * k + 1400) + 1024 * k + 32768;
-  tiles_fit_ =
-      k <= kMaxTiledK && machine.affords(fixed + tile_fixed + tile_per_row * kernels.lanes);
+  const std::int64_t per_row = staged_bytes(rows) + std::int64_t{sizeof(Key)} * k + sizeof(int);
+  Scratch tiled = kernels.tile_scratch(layer.dim(), std::min(k, kMaxTiledK));
+  tiled = {fixed + tiled.fixed + tiled.per_row * kernels.lanes, per_row + tiled.per_row};
+  tiles_fit_ = k <= kMaxTiledK && machine.affords(tiled.fixed + tiled.per_row * kernels.lanes);
 
   const int sample = static_cast<int>(std::min<std::int64_t>(count, kMostBlockRows));
   const Method method = fastest(sample, /*partial=*/false, /*with_screen=*/true);
@@ -59,12 +57,9 @@ Searcher::Searcher(Machine& machine, const Layer& layer, const Rows& rows, std::
                             : small ? kernels.tile_rows
                                     : kMostBlockRows;
   const Share wanted = {threads, static_cast<int>(std::min(block_rows, most))};
-  share_ = tiles_fit_ ? machine.fit(rows.operation, wanted, kernels.lanes,
-                                    fixed + tile_fixed +
-                                        tile_per_row * (kernels.lanes - 1) *
-                                            (wanted.block_rows % kernels.lanes != 0),
-                                    tile_per_row)
-                      : machine.fit(rows.operation, wanted, 1, fixed, scan_per_row);
+  share_ = tiles_fit_
+               ? machine.fit(rows.operation, wanted, kernels.lanes, tiled.fixed, tiled.per_row)
+               : machine.fit(rows.operation, wanted, 1, fixed, per_row);
 }
 
 void Searcher::refresh() {

@@ -6,6 +6,7 @@
 #include "cpu/packed.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/top_k.hpp"
+#include "cpu/upcoming.hpp"
 #include "rules/shares.hpp"
 #include "rules/step.hpp"
 
@@ -64,6 +65,7 @@ void list_kernels(std::vector<Kernels>& all) {
                      .direct = direct,
                      .pack = nullptr,
                      .screen = nullptr,
+                     .tile_scratch = direct_scratch,
                      .finish = finish,
                      .sum_columns = sum_columns,
                      .step = step};
@@ -73,6 +75,7 @@ void list_kernels(std::vector<Kernels>& all) {
     kernels.per_word = Words::kPerWord;
     kernels.pack = pack<Words>;
     kernels.screen = screen<Words>;
+    kernels.tile_scratch = screen_scratch;
     all.push_back(kernels);
   };
   if (Bytes::available()) add(kLanes == 16 ? "avx512-vnni" : "avx2-vnni", Bytes{});

@@ -9,8 +9,10 @@
 #include <cstring>
 
 #ifdef __CUDACC__
+#define CPN_SHARED __host__ __device__ inline
 #define CPN_RULE __host__ __device__ __forceinline__
 #else
+#define CPN_SHARED inline
 // Always inlined, so that a SIMD target compiles the rule with its own instructions.
 #define CPN_RULE inline __attribute__((always_inline))
 #endif
@@ -60,7 +62,8 @@ CPN_RULE std::uint32_t magnitude_bits(float value) {
   return bit_cast<std::uint32_t>(value) & ~kSignBit;
 }
 
-CPN_RULE bool is_nan(float value) { return magnitude_bits(value) > kInfinityBits; }
+/// Not forced inline, since algorithms take its address.
+CPN_SHARED bool is_nan(float value) { return magnitude_bits(value) > kInfinityBits; }
 
 /// 2^exponent, for a normal result.
 CPN_RULE float power_of_two(int exponent) {

@@ -108,13 +108,14 @@ HWY_INLINE unsigned direct_costs(const ChainOrder& order, const float* tile, con
 
 template <class Term, int kVectors>
 HWY_NOINLINE void direct_tile(const Contest& contest, const ChainOrder& order, const float* tile,
-                              float* list_memory) {
+                              float* list_memory, Upcoming& upcoming) {
   const Layer& layer = *contest.layer;
   const float* ceilings = layer.ceilings().data();
   VF worst[kVectors];
   for (VF& bar : worst) bar = splat(rules::infinity());
   for (std::int64_t first = contest.first; first < contest.last; first += kDirectUnits) {
     const int count = static_cast<int>(std::min<std::int64_t>(kDirectUnits, contest.last - first));
+    upcoming.prefetch_some();
     const float* w[kDirectUnits];
     for (int u = 0; u < kDirectUnits; ++u) w[u] = layer.row(first + std::min(u, count - 1));
     VF costs[kVectors][kDirectUnits];
@@ -134,6 +135,10 @@ HWY_NOINLINE void direct_tile(const Contest& contest, const ChainOrder& order, c
   }
 }
 
+Scratch direct_scratch(int dim, int k) {
+  return {4 * (kTileRows * round_up(dim, rules::kChains) + kTileVectors * LaneLists::floats(k)), 0};
+}
+
 void direct(const Contest& contest, Workspace& workspace) {
   const ChainOrder order(contest.layer->dim());
   const int k = contest.k;
@@ -144,6 +149,8 @@ void direct(const Contest& contest, Workspace& workspace) {
   auto* list_memory = workspace.get<float>(Workspace::kLists, kTileVectors * LaneLists::floats(k));
   const auto lists = [=](int v) { return LaneLists(list_memory + v * LaneLists::floats(k), k); };
 
+  Upcoming upcoming(contest.upcoming, ceil_div(contest.count, kTileRows) *
+                                          ceil_div(contest.last - contest.first, kDirectUnits));
   for (int first = 0; first < contest.count; first += kTileRows) {
     const int rows = std::min(kTileRows, contest.count - first);
     const int vectors = static_cast<int>(ceil_div(rows, kLanes));
@@ -157,7 +164,7 @@ void direct(const Contest& contest, Workspace& workspace) {
     }
     with_term(contest.layer->activation(), contest.partial, [&]<class Term>(Term) HWY_ATTR {
       with_vectors(vectors, [&](auto n) HWY_ATTR {
-        direct_tile<Term, decltype(n)::value>(contest, order, tile, list_memory);
+        direct_tile<Term, decltype(n)::value>(contest, order, tile, list_memory, upcoming);
       });
     });
     for (int r = 0; r < rows; ++r)

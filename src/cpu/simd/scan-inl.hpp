@@ -26,7 +26,7 @@ void finish_partial_cosines(const float* const* x, const float* const* w, int di
 /// Offers `list` the units `unit_at(0)` to `unit_at(count - 1)`, scored against one row.
 template <class Term, class UnitAt>
 HWY_INLINE void scan_row(const Layer& layer, const float* row, bool partial, int count,
-                         UnitAt unit_at, TopK list) {
+                         UnitAt unit_at, TopK list, Upcoming& upcoming) {
   const bool rescale = partial && layer.activation() == Activation::cosine;
   const float* ceilings = layer.ceilings().data();
   const float* instars = layer.row(0);
@@ -34,6 +34,7 @@ HWY_INLINE void scan_row(const Layer& layer, const float* row, bool partial, int
   const float* const x[kPairs] = {row, row, row, row};
   float worst = rules::cost_of(list.worst());
   for (std::int64_t first = 0; first < count; first += kPairs) {
+    upcoming.prefetch_some();
     const float* w[kPairs];
     CPN_UNROLL for (int n = 0; n < kPairs; ++n) {
       w[n] = instars + std::int64_t{unit_at(std::min<std::int64_t>(first + n, count - 1))} * dim;
@@ -56,13 +57,15 @@ void scan(const Contest& contest) {
   std::fill_n(contest.best, contest.count * k, rules::kNoWinner);
   // All the rows take a panel of units while it is in the cache.
   const int panel = static_cast<int>(round_up((1 << 16) / layer.dim() + 1, kPairs));
+  Upcoming upcoming(contest.upcoming,
+                    contest.count * ceil_div(contest.last - contest.first, kPairs));
   with_term(layer.activation(), contest.partial, [&]<class Term>(Term) HWY_ATTR {
     for (std::int64_t first = contest.first; first < contest.last; first += panel) {
       const int count = static_cast<int>(std::min<std::int64_t>(panel, contest.last - first));
       const auto unit_at = [=](std::int64_t n) { return static_cast<std::int32_t>(first + n); };
       for (int r = 0; r < contest.count; ++r) {
         scan_row<Term>(layer, contest.x[r], contest.partial, count, unit_at,
-                       {contest.best + r * k, contest.k});
+                       {contest.best + r * k, contest.k}, upcoming);
       }
     }
   });
@@ -71,9 +74,10 @@ void scan(const Contest& contest) {
 
 Key best_of(const Layer& layer, const float* x, bool partial, std::span<const std::int32_t> units) {
   Key best = rules::kNoWinner;
+  Upcoming nothing({}, 1);
   with_term(layer.activation(), partial, [&]<class Term>(Term) HWY_ATTR {
     const auto unit_at = [=](std::int64_t n) { return units[n]; };
-    scan_row<Term>(layer, x, partial, static_cast<int>(units.size()), unit_at, {&best, 1});
+    scan_row<Term>(layer, x, partial, static_cast<int>(units.size()), unit_at, {&best, 1}, nothing);
   });
   return best;
 }

@@ -6,26 +6,6 @@
 // written
 //             to a log, whose end moves on only if some row's interval reaches its limit.
 
-/// Brings the next block's rows into the cache, a little in each of `steps` steps.
-class Upcoming {
- public:
-  Upcoming(std::span<const std::byte> bytes, std::int64_t steps)
-      : next_(bytes.data()), lines_(std::ssize(bytes) / kLine), each_(ceil_div(lines_, steps)) {}
-
-  HWY_INLINE void prefetch_some() {
-    for (const std::int64_t end = std::max<std::int64_t>(lines_ - each_, 0); lines_ > end;
-         --lines_) {
-      __builtin_prefetch(std::exchange(next_, next_ + kLine), 0, 2);
-    }
-  }
-
- private:
-  static constexpr int kLine = 64;
-  const std::byte* next_;
-  std::int64_t lines_;
-  std::int64_t each_;
-};
-
 template <class Words, int kVectors>
 HWY_NOINLINE void multiply(const Packed& packed, std::int32_t first_group, int group_count,
                            const std::int32_t* tile, const Lanes* lanes, float per_square,
@@ -102,6 +82,15 @@ HWY_INLINE void bound_rows(rules::Screening screening, const RoundedLanes& round
   lanes.limit =
       hn::IfThenElse(hn::FirstN(df, lanes.rows), splat(0x1p126F), splat(-rules::infinity()));
   lanes.least_error = splat(FLT_MAX);
+}
+
+/// With the direct kernel's, whose tile also serves for rounding.
+Scratch screen_scratch(int dim, int k) {
+  const std::int64_t candidates = std::int64_t{4} * candidate_room(k);
+  const std::int64_t per_vector =
+      4 * kLanes * (dim / 2 + 1 + k + 4) + sizeof(Lanes) + 2 * candidates;
+  return {direct_scratch(dim, k).fixed + kTileVectors * std::int64_t{sizeof(Log)} + candidates,
+          ceil_div(per_vector, kLanes)};
 }
 
 template <class Words>

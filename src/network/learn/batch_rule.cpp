@@ -1,6 +1,7 @@
 // The batch and mini-batch rules.
 #include <cstring>
 
+#include "cpu/primitives.hpp"
 #include "network/learn/training.hpp"
 #include "network/running_mean.hpp"
 
@@ -29,25 +30,44 @@ void move_instar(Training& training, std::int64_t unit, const float* instar) {
   training.assigned = false;
 }
 
-/// Up to `wanted` rows that lie farthest from their winners, and not on them.
-std::vector<std::int64_t> worst_served(Training& training, std::size_t wanted) {
-  const std::vector<float> distances = distances_to_winners(
-      training.backend, training.rows, training.winners.data(), training.layer.table());
-  const std::vector<std::int32_t> winners = training.winners.fetch();
-  std::vector<std::int32_t> heap;
-  for (std::int32_t row = 0; row < std::ssize(distances); ++row) {
-    if (distances[row] > 0) heap.push_back(row);
+/// Up to `wanted` rows: each the one that its winner and those picked before it serve worst.
+/// The choice is among the farthest rows and an even sample of the others.
+std::vector<std::int64_t> worst_served(Training& training, std::int64_t wanted) {
+  Backend& backend = training.backend;
+  const Rows& rows = training.rows;
+  const std::vector<float> all =
+      distances_to_winners(backend, rows, training.winners.data(), training.layer.table());
+  std::vector<std::int64_t> pool;
+  for (std::int64_t row = 0; row < rows.count(); ++row) {
+    if (all[row] > 0) pool.push_back(row);
   }
-  if (heap.empty()) refuse_faint_rows(training.backend, training.rows);
+  if (pool.empty()) {
+    refuse_faint_rows(backend, rows);
+    return {};
+  }
+  if (const std::int64_t half = 2 * wanted + 256; std::ssize(pool) > 2 * half) {
+    std::vector<std::int64_t> farthest(half);
+    const auto rank = [&](std::int64_t row) { return std::pair(-all[row], row); };
+    std::ranges::partial_sort_copy(pool, farthest, {}, rank, rank);
+    for (std::int64_t n = 0; n < half; ++n) farthest.push_back(pool[n * std::ssize(pool) / half]);
+    pool = std::move(farthest);
+  }
 
-  const auto place = [&](std::int64_t row) { return std::pair(distances[row], winners[row]); };
-  const auto rank = [&](std::int32_t row) { return std::pair(place(row), -row); };
-  std::ranges::make_heap(heap, {}, rank);
+  Table values(std::ssize(pool), rows.dim());
+  backend.read(rows, pool, values.overwrite());
+  const Table instars = rows.masked ? rows_as_instars(backend, rows, pool) : values;
+  std::vector<float> distances(pool.size());
+  std::ranges::transform(pool, distances.begin(), [&](std::int64_t row) { return all[row]; });
   std::vector<std::int64_t> picks;
-  for (; !heap.empty() && picks.size() < wanted; heap.pop_back()) {
-    std::ranges::pop_heap(heap, {}, rank);
-    // Rows as far from the same unit are likely copies, of which one unit can serve all.
-    if (picks.empty() || place(picks.back()) != place(heap.back())) picks.push_back(heap.back());
+  while (std::ssize(picks) < wanted) {
+    const std::int64_t worst = std::ranges::max_element(distances) - distances.begin();
+    if (distances[worst] == 0) break;
+    picks.push_back(pool[worst]);
+    distances[worst] = 0;
+    for (std::int64_t n = 0; n < values.units(); ++n) {
+      distances[n] = std::min(distances[n],
+                              cpu::squared_distance(values.row(n), instars.row(worst), rows.dim()));
+    }
   }
   return picks;
 }
@@ -58,7 +78,9 @@ void restart_dead_units(Training& training, std::span<const std::int64_t> counts
   for (std::int32_t unit = 0; unit < std::ssize(counts); ++unit) {
     if (counts[unit] == 0) dead.push_back(unit);
   }
-  const std::vector<std::int64_t> picks = worst_served(training, dead.size());
+  // Choosing takes time by the square of their number, so the rest wait for the next epoch.
+  constexpr std::int64_t kMostAtOnce = 2048;
+  const auto picks = worst_served(training, std::min<std::int64_t>(std::ssize(dead), kMostAtOnce));
   if (picks.empty()) return;
   const Table instars = rows_as_instars(training.backend, training.rows, picks);
   for (std::int64_t r = 0; r < instars.units(); ++r) {

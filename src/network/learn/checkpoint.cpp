@@ -79,7 +79,6 @@ bool Checkpoint::resume() {
 
   const std::int64_t units = file.matrix_shape<float>("instar")[0];
   training.wins = file.vector<std::int64_t>("wins", units);
-  training.lessons = file.vector<std::int64_t>("lessons", units);
   training.epoch = saved_epoch_ = file.number<std::int64_t>("epoch");
   training.done = file.number<int>("done") != 0;
   if (units < 1 || training.epoch < 0) file.reject("it holds no state of training");
@@ -91,6 +90,7 @@ bool Checkpoint::resume() {
   training.layer = Layer(training.layer.activation(), table("instar", training.rows.dim()));
   for (std::size_t t = 0; t < training.targets.size(); ++t) {
     training.targets[t].outstar = table(outstar_name(t), training.targets[t].rows.dim());
+    training.targets[t].lessons = file.vector<std::int64_t>(outstar_name(t) + "_lessons", units);
   }
   return true;
 }
@@ -107,9 +107,9 @@ void Checkpoint::save() {
                    {"done", training.done ? "1" : "0"}};
   file.add("instar", training.layer.view());
   file.add("wins", training.wins);
-  file.add("lessons", training.lessons);
   for (std::size_t t = 0; t < training.targets.size(); ++t) {
     file.add(outstar_name(t), training.targets[t].outstar.view());
+    file.add(outstar_name(t) + "_lessons", training.targets[t].lessons);
   }
   file.save(training.options.checkpoint);
   saved_epoch_ = training.epoch;

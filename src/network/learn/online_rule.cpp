@@ -23,6 +23,21 @@ std::vector<float> tabulate(const Schedule& schedule, std::int64_t first, std::i
   return rates;
 }
 
+/// A row with no output at all, such as an unlabelled one, is no lesson: its winner becomes -1.
+void skip_unobserved(Backend& backend, const Rows& rows, std::span<const std::int64_t> order,
+                     std::span<std::int32_t> winners) {
+  const std::int64_t at_once = std::max((1 << 18) / rows.dim(), 1);
+  Storage<float> buffer(at_once * rows.dim());
+  for (std::int64_t first = 0; first < std::ssize(order); first += at_once) {
+    const MatrixView values(buffer.data(), std::min(at_once, std::ssize(order) - first),
+                            rows.dim());
+    backend.read(rows, order.subspan(first, values.rows()), values);
+    for (std::int64_t r = 0; r < values.rows(); ++r) {
+      if (std::all_of(values.row(r), values.row(r + 1), rules::is_nan)) winners[first + r] = -1;
+    }
+  }
+}
+
 /// One epoch, and what it learns of each row.
 class OnlineEpoch {
  public:
@@ -80,15 +95,15 @@ class OnlineEpoch {
   }
 
   void teach_outstars(std::int64_t first, std::span<const std::int64_t> order,
-                      std::span<const std::int32_t> winners) {
-    std::vector<std::int64_t> lesson(order.size(), 1);
-    for (std::size_t t = 0; t < order.size(); ++t) {
-      if (winners[t] >= 0) lesson[t] = ++training_.lessons[winners[t]];
-    }
+                      const std::vector<std::int32_t>& winners) {
     for (Target& target : training_.targets) {
+      std::vector<std::int32_t> pupils = winners;
+      if (target.rows.masked) skip_unobserved(training_.backend, target.rows, order, pupils);
       std::vector<float> steps = rates(target.rate, first, std::ssize(order));
-      for (std::size_t t = 0; t < order.size(); ++t) steps[t] = rules::rate_at(steps[t], lesson[t]);
-      training_.backend.learn_outstars(target.rows, order, winners, steps,
+      for (std::size_t t = 0; t < order.size(); ++t) {
+        if (pupils[t] >= 0) steps[t] = rules::rate_at(steps[t], ++target.lessons[pupils[t]]);
+      }
+      training_.backend.learn_outstars(target.rows, order, pupils, steps,
                                        target.outstar.overwrite());
     }
   }

@@ -39,6 +39,12 @@ void check_options(const TrainOptions& options) {
     fail("train: tolerance is {}, but must be at least 0", options.tolerance);
   }
   if (options.resume && options.checkpoint.empty()) fail("train: resume needs a checkpoint file");
+  if (!options.full && (options.alpha_y || options.beta_x)) {
+    fail("train: alpha_y and beta_x are for a full network");
+  }
+  if (options.rule != Rule::online && options.together) {
+    fail("train: together is for rule \"online\"");
+  }
   if (options.rule != Rule::online && options.conscience != 0) {
     fail("train: conscience is for rule \"online\"; the other rules restart dead units instead");
   }
@@ -50,8 +56,8 @@ void check_options(const TrainOptions& options) {
 std::vector<Target> targets_of(const Pairs& pairs, const Model& model,
                                const TrainOptions& options) {
   std::vector<Target> targets;
-  if (model.own_outstar) targets.push_back({pairs.y(), options.beta, Table()});
-  if (model.reverse) targets.push_back({pairs.x(), options.beta_x.value_or(options.beta), Table()});
+  if (model.own_outstar) targets.push_back({pairs.y(), options.beta});
+  if (model.reverse) targets.push_back({pairs.x(), options.beta_x.value_or(options.beta)});
   return targets;
 }
 
@@ -62,9 +68,10 @@ void start(Training& training, const Pairs& pairs) {
                                           pairs.class_of_row(), std::ssize(pairs.classes())));
   const std::int64_t units = training.layer.units();
   training.wins.assign(units, 0);
-  training.lessons.assign(units, 0);
+
   for (Target& target : training.targets) {
     target.outstar = Table(units, target.rows.dim(), rules::not_a_number());
+    target.lessons.assign(units, 0);
   }
 
   const InputView given = options.initial_outstar;
@@ -107,7 +114,7 @@ std::vector<std::int64_t> finish(Training& training) {
     if (training.layer.faint_limit() > 0) training.assign();
     if (training.targets.empty()) return per_epoch(training.wins, training.epoch);
     const std::int64_t taught = training.epoch - (options.together ? 0 : options.epochs);
-    if (taught > 0) return per_epoch(training.lessons, taught);
+    if (taught > 0) return per_epoch(training.targets[0].lessons, taught);
   }
   if (options.rule == Rule::batch && training.targets.empty()) return training.wins;
   return learn_mean_outstars(training);

@@ -12,7 +12,8 @@ namespace cpn::detail {
 struct Target {
   Rows rows;
   Schedule rate;
-  Table outstar;  ///< NaN where it has learned nothing
+  Table outstar = Table();                 ///< NaN where it has learned nothing
+  std::vector<std::int64_t> lessons = {};  ///< the online steps that each outstar has taken
 };
 
 struct Training {
@@ -27,12 +28,11 @@ struct Training {
   /// Whether the instars have stood still since `assign`.
   bool assigned = false;
 
-  // With the outstars, this is what a checkpoint holds.
+  // With the targets' state, this is what a checkpoint holds.
   Layer layer = {};
-  std::vector<std::int64_t> wins = {};     ///< in the last epoch of the batch rule, else in all
-  std::vector<std::int64_t> lessons = {};  ///< the online steps that each unit's outstars took
-  std::int64_t epoch = 0;                  ///< epochs finished
-  bool done = false;                       ///< whether a stopping rule has held
+  std::vector<std::int64_t> wins = {};  ///< in the last epoch of the batch rule, else in all
+  std::int64_t epoch = 0;               ///< epochs finished
+  bool done = false;                    ///< whether a stopping rule has held
 
   /// The epochs that the run takes unless a stopping rule holds.
   std::int64_t total_epochs() const {
