@@ -20,7 +20,7 @@ Table read_weights(Backend& backend, const Rows& rows, const Table& existing) {
   const MatrixView<float> values = weights.overwrite();
   backend.read(rows, {}, values);
   const float* end = values.row(values.rows());
-  if (!rows.masked || std::none_of<const float*>(values.data(), end, rules::is_nan)) return weights;
+  if (!rows.masked || std::none_of<const float*>(values.data(), end, rules::kIsNan)) return weights;
 
   // A bounded sample, so that adding a pair does not take longer as the network grows.
   const std::int64_t step = existing.units() / 1024 | 1;

@@ -29,7 +29,7 @@ double exact_mean(std::span<const float> values) {
 
 Table column_means(Backend& backend, const Rows& rows) {
   Table means = means_by_winner(backend, rows, nullptr, 1).values;
-  std::ranges::replace_if(std::span(means.overwrite().data(), rows.dim()), rules::is_nan, 0.0F);
+  std::ranges::replace_if(std::span(means.overwrite().data(), rows.dim()), rules::kIsNan, 0.0F);
   return means;
 }
 
@@ -38,7 +38,7 @@ bool fill_gaps(const Rows& rows, const Table& means, float* row) {
   for (int p = 0, first = 0; p < rows.part_count(); first += rows.part(p++).dim()) {
     const int dim = rows.part(p).dim();
     const auto gaps =
-        static_cast<int>(std::count_if(row + first, row + first + dim, rules::is_nan));
+        static_cast<int>(std::count_if(row + first, row + first + dim, rules::kIsNan));
     if (gaps == 0) continue;
     any = true;
     // Normalising has stretched the observed components to the length of a whole row.

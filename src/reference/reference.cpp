@@ -37,7 +37,7 @@ std::vector<float> read_row(const Rows& rows, std::int64_t row) {
       const Fault fault = rules::check_value(values[i], part.largest, rows.masked);
       if (fault != Fault::none) refuse(rows, {fault, row, p, i});
     }
-    if (part.normalise && !std::ranges::all_of(values, rules::is_nan) && !normalise(values)) {
+    if (part.normalise && !std::ranges::all_of(values, rules::kIsNan) && !normalise(values)) {
       refuse(rows, {Fault::null_vector, row, p});
     }
     for (const float value : values) x.push_back(value * part.scale);
@@ -49,7 +49,7 @@ std::vector<float> read_row(const Rows& rows, std::int64_t row) {
 template <class Allowed>
 std::vector<Key> compete(const Layer& layer, const std::vector<float>& x, int k, Allowed allowed) {
   std::vector<Key> keys(layer.units(), rules::kNoWinner);
-  const auto missing = std::ranges::count_if(x, rules::is_nan);
+  const auto missing = std::ranges::count_if(x, rules::kIsNan);
   for (std::int32_t unit = 0; unit < layer.units() && missing < layer.dim(); ++unit) {
     const float cost = rules::cost<SerialTeam>(layer.activation(), x.data(), layer.row(unit),
                                                layer.dim(), missing > 0);
@@ -67,7 +67,7 @@ void blend(const Query& query, std::int64_t row, const std::vector<float>& x,
   std::vector<float> shares(count);
   std::vector<double> scratch(rules::share_scratch(query.blend, count));
   if (count > 0) {
-    const bool partial = std::ranges::any_of(x, rules::is_nan);
+    const bool partial = std::ranges::any_of(x, rules::kIsNan);
     rules::find_shares<SerialTeam>(
         query.blend,
         {layer.activation(), x.data(), partial, layer.row(0), layer.dim(), winners.data(), count},
@@ -105,7 +105,7 @@ class Reference final : public Backend {
     const Layer& layer = *query.layer;
     for (std::int64_t row = 0; row < query.rows.count(); ++row) {
       const std::vector<float> x = read_row(query.rows, row);
-      if (!std::ranges::all_of(x, rules::is_nan) &&
+      if (!std::ranges::all_of(x, rules::kIsNan) &&
           rules::too_faint(layer.activation(), peak_of(x), layer.faint_limit())) {
         refuse(query.rows, {Fault::too_faint, row});
       }

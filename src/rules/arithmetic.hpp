@@ -65,6 +65,9 @@ CPN_RULE std::uint32_t magnitude_bits(float value) {
 /// Not forced inline, since algorithms take its address.
 CPN_SHARED bool is_nan(float value) { return magnitude_bits(value) > kInfinityBits; }
 
+/// `is_nan` for the host's algorithms. GCC at -O1 rejects a pointer to an always-inlined function.
+inline constexpr auto kIsNan = [](float value) { return is_nan(value); };
+
 /// 2^exponent, for a normal result.
 CPN_RULE float power_of_two(int exponent) {
   return bit_cast<float>(static_cast<std::uint32_t>(exponent + 127) << 23);

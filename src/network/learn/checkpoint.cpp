@@ -36,7 +36,7 @@ std::string describe(Backend& backend, InputView values) {
     const std::int64_t count = std::min(at_once, rows.count() - first);
     buffer.resize(count * rows.dim());
     backend.read(rows.slice(first, count), {}, {buffer.data(), count, rows.dim()});
-    std::ranges::replace_if(buffer, rules::is_nan, rules::not_a_number());
+    std::ranges::replace_if(buffer, rules::kIsNan, rules::not_a_number());
     hash = XXH3_64bits_withSeed(buffer.data(), buffer.size() * sizeof(float), hash);
   }
   return fmt::format("{}x{}:{:016x}", rows.count(), rows.dim(), hash);

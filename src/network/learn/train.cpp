@@ -133,7 +133,7 @@ Table unscaled_part(const Layer& layer, int first, const Part& part) {
 /// An outstar with the column's mean wherever it has learned nothing.
 Table filled_outstar(Backend& backend, Target& target) {
   const MatrixView<float> values = target.outstar.overwrite();
-  if (std::any_of(values.data(), values.row(values.rows()), rules::is_nan)) {
+  if (std::any_of(values.data(), values.row(values.rows()), rules::kIsNan)) {
     const Table means = column_means(backend, target.rows);
     for (std::int64_t unit = 0; unit < values.rows(); ++unit) {
       fill_gaps(target.rows, means, values.row(unit));
@@ -149,7 +149,7 @@ void make_model(Training& training, Model& model) {
     const Table& y =
         training.targets.empty() ? training.layer.table() : training.targets[0].outstar;
     has_output[unit] = (model.wins[unit] > 0 || training.options.initial_outstar.given()) &&
-                       !std::all_of(y.row(unit), y.row(unit + 1), rules::is_nan);
+                       !std::all_of(y.row(unit), y.row(unit + 1), rules::kIsNan);
   }
   if (std::ranges::count(has_output, 1) == 0) {
     fail("train: no row has both an observed x and an observed y, so there is nothing to learn");
