@@ -72,7 +72,8 @@ class CPN_API ArrayWriter {
   ~ArrayWriter();
 
   /// Appends rows from the host, with any strides.
-  void write(InputView rows);
+  /// @param threads share the printing of CSV, and change no byte of it
+  void write(InputView rows, int threads = 1);
   /// Puts the file in place, once all its rows are written.
   void commit();
 

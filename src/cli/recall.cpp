@@ -34,8 +34,8 @@ class Result {
     return chunk_ = {values_.data(), rows, cols_};
   }
 
-  void write() {
-    for (ArrayWriter& file : files_) file.write(chunk_);
+  void write(int threads) {
+    for (ArrayWriter& file : files_) file.write(chunk_, threads);
   }
   void commit() {
     for (ArrayWriter& file : files_) file.commit();
@@ -103,7 +103,7 @@ void stream(const RecallArguments& arguments, const Path& answer, Queries& queri
         network.recall_into(queries.context, chunk, results, arguments.options);
         name_classes(arguments, network, chunk.first_row, results.y, labels.next(count));
         if (answer.empty() || answer == kStandardOutput) queries.bar.clear();
-        each([](auto& result) { result.write(); });
+        each([&](auto& result) { result.write(queries.context.threads()); });
       });
   each([](auto& result) { result.commit(); });
 }

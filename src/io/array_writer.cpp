@@ -44,7 +44,8 @@ ArrayWriter::ArrayWriter(ArrayWriter&&) noexcept = default;
 ArrayWriter& ArrayWriter::operator=(ArrayWriter&&) noexcept = default;
 ArrayWriter::~ArrayWriter() = default;
 
-void ArrayWriter::write(InputView rows) {
+void ArrayWriter::write(InputView rows, int threads) {
+  if (threads < 1) fail("write: threads is {}, but must be at least 1", threads);
   if (rows.memory() != Memory::host) fail("write: the rows are on a device; copy them to the host");
   if (rows.dtype() != state_->dtype) fail("write: the rows differ in element type from the file");
   if (rows.cols() != state_->cols || rows.rows() < 0 || rows.rows() > state_->rows_left) {
@@ -54,7 +55,7 @@ void ArrayWriter::write(InputView rows) {
   if (state_->format == ArrayFormat::npy) {
     detail::write_npy_rows(state_->file, rows);
   } else {
-    detail::write_csv_rows(state_->file, rows);
+    detail::write_csv_rows(state_->file, rows, threads);
   }
   state_->rows_left -= rows.rows();
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <charconv>
@@ -19,6 +20,8 @@ namespace cpn::detail {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t kWriteBackBytes = std::size_t{8} << 20;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
@@ -135,10 +138,21 @@ void OutputFile::open_temporary(unsigned mode) {
 
 void OutputFile::write(Bytes bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t count =
+        ::write(descriptor_, bytes.data(), std::min(bytes.size(), kWriteBackBytes));
     check(count >= 0 || errno == EINTR);
-    if (count > 0) bytes = bytes.subspan(count);
+    if (count <= 0) continue;
+    bytes = bytes.subspan(count);
+    unsynced_ += count;
+    if (unsynced_ >= kWriteBackBytes) start_write_back();
   }
+}
+
+void OutputFile::start_write_back() {
+  unsynced_ = 0;
+#ifdef __linux__
+  if (!temporary_.empty()) ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
 }
 
 void OutputFile::commit() {

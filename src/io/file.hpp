@@ -51,6 +51,8 @@ class OutputFile {
 
  private:
   void open_temporary(unsigned mode);
+  /// Lets the disk work alongside us, so that `commit` has little left to wait for.
+  void start_write_back();
   /// Throws for `errno` unless `succeeded`, and closes the file so that no retry can commit a hole.
   void check(bool succeeded);
 
@@ -58,6 +60,7 @@ class OutputFile {
   std::filesystem::path target_;
   std::filesystem::path temporary_;  ///< empty when writing directly, and once committed
   int descriptor_ = -1;
+  std::size_t unsynced_ = 0;
 };
 
 }  // namespace cpn::detail

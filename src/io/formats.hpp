@@ -35,10 +35,7 @@ Layout idx_layout(const Source& source);
 /// Rows of `dtype`, each after its width as an int32.
 Array read_vecs(const Source& source, DType dtype);
 
-/// Bytes that a writer gathers for one system call.
-inline constexpr std::size_t kWriteBlock = std::size_t{1} << 18;
-
 void write_npy_rows(OutputFile& file, InputView rows);
-void write_csv_rows(OutputFile& file, InputView rows);
+void write_csv_rows(OutputFile& file, InputView rows, int threads);
 
 }  // namespace cpn::detail

@@ -18,6 +18,8 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::size_t kLengthAt = kMagic.size() + 2;
 constexpr std::size_t kAlignment = 64;
+/// Bytes of a strided view that are gathered for one system call.
+constexpr std::size_t kWriteBlock = std::size_t{1} << 18;
 
 /// In the order of `DType`. NumPy has no bfloat16.
 constexpr std::array<std::string_view, 12> kTypeCodes = {"f4", "f8", "f2", "?",  "i1", "i2",

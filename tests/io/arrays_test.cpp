@@ -230,6 +230,21 @@ TEST_F(Arrays, CsvReadsBackAsTheSameBits) {
   EXPECT_TRUE(same_bits(back, values));
 }
 
+TEST_F(Arrays, CsvIsTheSameFromAnyNumberOfThreads) {
+  Matrix<std::int32_t> values(30001, 7);
+  std::string expected;
+  for (int i = 0; std::int32_t & value : values.values()) {
+    value = i++;
+    expected += std::to_string(value) + (i % 7 == 0 ? '\n' : ',');
+  }
+  for (const int threads : {1, 2, 7}) {
+    ArrayWriter writer(folder / "out.csv", ArrayFormat::csv, DType::int32, {30001, 7});
+    writer.write(values, threads);
+    writer.commit();
+    EXPECT_TRUE(content_of(folder / "out.csv") == expected) << threads << " threads";
+  }
+}
+
 TEST_F(Arrays, AWriterTakesOnlyTheRowsThatWereAnnounced) {
   {
     ArrayWriter writer(folder / "out.npy", ArrayFormat::npy, DType::float32, {3, 3});
