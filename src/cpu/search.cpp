@@ -88,13 +88,13 @@ double Searcher::cycles(Method method, int count) const {
   const auto streaming = [](double bytes) { return bytes > 1 << 20 ? bytes / 10 : 0; };
 
   if (method == Method::scan) {
-    return std::max(count * (units * (0.7 * row_vectors + 6) + entries * 15),
-                    streaming(4 * units * dim));
+    return std::max(count * (units * (row_vectors + 6) + entries * 15), streaming(4 * units * dim));
   }
   if (method == Method::direct) {
     const double lists = std::min(units, entries * kernels.lanes) * (2 * k_ + 3);
-    return std::max(vectors * (units * (0.55 * dim + std::min(dim, 16.0) + 1) + lists + 4 * dim),
-                    streaming(4 * units * dim));
+    return std::max(
+        vectors * (units * (0.95 * dim + 0.7 * std::min(dim, 16.0) + 1) + lists + 4 * dim),
+        streaming(4 * units * dim));
   }
   const double multiply = kernels.per_word == 4 ? dim / 8 : dim / 3.5;
   const double rescored = std::min(units, units < 12 * k_ ? units : 2.0 * k_ + 1);

@@ -1,0 +1,1 @@
+cpn_add_tests(cpu_test SOURCES screen_test.cpp)
