@@ -33,7 +33,7 @@ void skip_unobserved(Backend& backend, const Rows& rows, std::span<const std::in
                             rows.dim());
     backend.read(rows, order.subspan(first, values.rows()), values);
     for (std::int64_t r = 0; r < values.rows(); ++r) {
-      if (std::all_of(values.row(r), values.row(r + 1), rules::is_nan)) winners[first + r] = -1;
+      if (std::all_of(values.row(r), values.row(r + 1), rules::kIsNan)) winners[first + r] = -1;
     }
   }
 }
