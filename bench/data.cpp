@@ -75,7 +75,8 @@ Shape Shape::scaled(double scale) const {
 }
 
 std::string Shape::name() const {
-  constexpr const char* kSuffixes[] = {"", "-uniform", "-clusters", "-fashion"};
+  constexpr const char* kSuffixes[] = {"",         "-uniform",    "-clusters",
+                                       "-fashion", "-duplicates", "-outlier"};
   return fmt::format("{}x{}x{}{}", rows, units, dim, kSuffixes[static_cast<int>(source)]);
 }
 
@@ -87,7 +88,23 @@ Matrix<float> draw(Source source, Split split, std::int64_t rows, std::int64_t d
     case Source::uniform: return sample(std::uniform_real_distribution<float>(), seed, rows, dim);
     case Source::clusters: return clusters(seed, rows, dim);
     case Source::fashion: return fashion(split, rows, dim);
-    default: return sample(std::normal_distribution<float>(), seed, rows, dim);
+    default: break;
+  }
+  Matrix<float> result = sample(std::normal_distribution<float>(), seed, rows, dim);
+  if (split == Split::train && source == Source::duplicates) {
+    for (std::int64_t row = 4; row < rows; ++row)
+      std::copy_n(result.row(row % 4), dim, result.row(row));
+  }
+  if (split == Split::train && source == Source::outlier) {
+    for (std::int64_t col = 0; col < dim; ++col) result(rows / 2, col) *= 1e6F;
+  }
+  return result;
+}
+
+void hide_half(Matrix<float>& values) {
+  std::uint64_t counter = 0;
+  for (float& value : values.values()) {
+    if (mix(counter++) % 2 == 0) value = NAN;
   }
 }
 

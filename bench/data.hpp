@@ -11,8 +11,10 @@ namespace cpn::bench {
 enum class Source : std::uint8_t {
   gaussian,
   uniform,
-  clusters,  ///< 64 Gaussian centres, each with a spread of a tenth: hard on a screen
-  fashion,   ///< Fashion-MNIST
+  clusters,    ///< 64 Gaussian centres, each with a spread of a tenth: hard on a screen
+  fashion,     ///< Fashion-MNIST
+  duplicates,  ///< Gaussian queries against 4 distinct rows, which no screen can tell apart
+  outlier,     ///< Gaussian, but one stored row is a million times as long
 };
 
 struct Shape {
@@ -34,5 +36,8 @@ enum class Split : std::uint8_t { train, test };
 
 /// [rows, dim] values that depend on the arguments alone.
 Matrix<float> draw(Source source, Split split, std::int64_t rows, std::int64_t dim);
+
+/// Turns about half of the values into NaN.
+void hide_half(Matrix<float>& values);
 
 }  // namespace cpn::bench
