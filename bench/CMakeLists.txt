@@ -2,8 +2,7 @@ add_executable(cpn_bench buffer.cpp data.cpp learning.cpp main.cpp plain_loop.cp
 target_link_libraries(cpn_bench PRIVATE cpn::cpn benchmark::benchmark fmt::fmt-header-only)
 target_compile_definitions(cpn_bench PRIVATE CPN_BENCH_CUDA=$<BOOL:${CPN_CUDA}>)
 if(CPN_CUDA)
-  find_package(CUDAToolkit REQUIRED)
-  target_link_libraries(cpn_bench PRIVATE CUDA::cudart$<$<NOT:$<BOOL:${CPN_BUILD_TESTS}>>:_static>)
+  target_link_libraries(cpn_bench PRIVATE ${CPN_CUDA_RUNTIME})
 endif()
 
 # The baseline gets all that the compiler can do for this processor.

@@ -17,6 +17,14 @@ struct Call {
   ProfileRange range;
 };
 
+/// Whether one core would finish a query before it could reach a GPU and come back.
+bool is_sooner_done_on_host(const detail::Query& query) {
+  return query.views_in(Memory::device) == 0 && static_cast<double>(query.rows.count()) *
+                                                        static_cast<double>(query.layer->units()) *
+                                                        query.layer->dim() <=
+                                                    kMaxHostWork;
+}
+
 class CudaBackend final : public detail::Backend {
  public:
   CudaBackend(const ContextOptions& options, int device)
@@ -33,7 +41,12 @@ class CudaBackend final : public detail::Backend {
 
   Statistics statistics() override {
     const Call call(workspace_, "cpn statistics");
-    return workspace_.statistics();
+    Statistics all = workspace_.statistics();
+    const Statistics on_host = host_->statistics();
+    all.screened_rows += on_host.screened_rows;
+    all.second_pass_rows += on_host.second_pass_rows;
+    all.direct_rows += on_host.direct_rows;
+    return all;
   }
 
   void set_stream(void* stream) override {
@@ -88,6 +101,7 @@ class CudaBackend final : public detail::Backend {
   }
 
   void recall(const detail::Query& query) override {
+    if (options().device == "auto" && is_sooner_done_on_host(query)) return host_->recall(query);
     const Call call(workspace_, "cpn recall");
     gpu::recall(workspace_, options().search, query);
   }

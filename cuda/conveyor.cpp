@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/parallel.hpp"
+
 namespace cpn::gpu {
 namespace {
 
@@ -60,8 +62,15 @@ void copy_rows(InputView to, InputView from, Picks picks) {
 
 /// One core copies more slowly than the bus.
 void copy_rows(int threads, InputView to, InputView from, Picks picks = {}) {
-  (void)threads;
-  copy_rows(to, from, picks);
+  constexpr std::int64_t kTaskBytes = 256 << 10;
+  const std::int64_t task_rows = ceil_div(kTaskBytes, row_bytes(to));
+  cpu::parallel_for(
+      threads, ceil_div(to.rows(), task_rows), [&](std::int64_t task, int /*worker*/) {
+        const std::int64_t first = task * task_rows;
+        const std::int64_t count = std::min(task_rows, to.rows() - first);
+        picks.empty() ? copy_rows(to.slice(first, count), from.slice(first, count), picks)
+                      : copy_rows(to.slice(first, count), from, picks.subspan(first, count));
+      });
 }
 
 InputView packed_like(InputView view, const void* data, std::int64_t rows, Memory memory) {

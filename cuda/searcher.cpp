@@ -127,21 +127,25 @@ void Searcher::lay_out_screen(Layout& layout, int rows) {
   screen_.close_rows = layout.take<std::int32_t>(rows);
   screen_.close_bars = layout.take<float>(rows);
   screen_.candidate_counts = layout.take<int>(rows);
-  screen_.candidate_pool = rows * candidates_per_row(layer.units, question_.k);
+  screen_.candidate_pool = candidate_pool(rows, layer.units, question_.k);
   screen_.candidates = layout.take<std::int32_t>(screen_.candidate_pool);
   screen_.leftover_rows = layout.take<std::int32_t>(rows);
 }
 
-Contest Searcher::stage(const DeviceRows& rows) const {
-  const StagedRows staged =
-      stager_.stage(workspace_.queue(), {.from = rows,
-                                         .ledger = workspace_.ledger(),
-                                         .states = states_,
-                                         .activation = question_.layer.activation,
-                                         .faint_limit = question_.faint_limit,
-                                         .units = screen_.units,
-                                         .rounded = screens_ ? screen_.rounded : RoundedRows{}});
-  return {question_.layer, staged, question_.k, keys_, workspace_.ledger()};
+Contest Searcher::contest_for(const DeviceRows& rows) const {
+  return {question_.layer, stager_.staged(rows, states_), question_.k, keys_, workspace_.ledger()};
+}
+
+Contest Searcher::stage(const DeviceRows& rows, bool only_doubtful) const {
+  stager_.stage(workspace_.queue(), {.from = rows,
+                                     .ledger = workspace_.ledger(),
+                                     .states = states_,
+                                     .activation = question_.layer.activation,
+                                     .faint_limit = question_.faint_limit,
+                                     .units = screen_.units,
+                                     .rounded = screens_ ? screen_.rounded : RoundedRows{},
+                                     .only_doubtful = only_doubtful});
+  return contest_for(rows);
 }
 
 ScreenArgs Searcher::screen_args(const Contest& contest) const {
@@ -152,7 +156,13 @@ ScreenArgs Searcher::screen_args(const Contest& contest) const {
 
 Contest Searcher::run(const DeviceRows& rows) const {
   const Queue& queue = workspace_.queue();
-  const Contest contest = stage(rows);
+  const bool narrow = question_.layer.dim <= kNarrowDim && question_.k <= kNarrowPlaces &&
+                      rows.count >= kMinNarrowRows && !rescales_;
+  // With few units, reading the rows is most of the work, so the search checks them as it goes.
+  const bool vets = !screens_ && !narrow && !rescales_ && !stager_.copies();
+  const Vetting vetting = {vets ? states_ : nullptr, question_.faint_limit,
+                           rows.rows.first.largest};
+  const Contest contest = vets ? contest_for(rows) : stage(rows);
   if (screens_) {
     const ScreenArgs screen = screen_args(contest);
     screen_rows(queue, screen);
@@ -161,8 +171,6 @@ Contest Searcher::run(const DeviceRows& rows) const {
     decide_close_rows(queue, screen);
   }
 
-  const bool narrow = contest.layer.dim <= kNarrowDim && question_.k <= kNarrowPlaces &&
-                      rows.count >= kMinNarrowRows && !rescales_;
   for (int first = 0; first < question_.k; first += kMaxPlaces) {
     DirectArgs direct = {.contest = contest,
                          .leftover_rows = screens_ ? screen_.leftover_rows : nullptr,
@@ -170,11 +178,12 @@ Contest Searcher::run(const DeviceRows& rows) const {
                          .first_place = first,
                          .places = std::min(question_.k - first, kMaxPlaces),
                          .partial = partial_,
-                         .partial_lists = partial_lists_};
+                         .partial_lists = partial_lists_,
+                         .vetting = vetting};
     narrow ? search_narrow_rows(queue, direct) : search_wide_rows(queue, direct);
     merge_splits(queue, direct);
   }
-  return contest;
+  return vets ? stage(rows, true) : contest;
 }
 
 }  // namespace cpn::gpu

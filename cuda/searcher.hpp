@@ -19,9 +19,11 @@ class Stager {
   /// @param args all but `out` and its stride
   StagedRows stage(const Queue& queue, StageArgs args) const;
 
- private:
+  bool copies() const { return copies_; }
+  /// Where the rows are once they have been staged.
   StagedRows staged(const DeviceRows& rows, const RowState* states) const;
 
+ private:
   int dim_;
   bool copies_;
   float* values_ = nullptr;
@@ -52,10 +54,11 @@ class Searcher {
   Contest run(const DeviceRows& rows) const;
 
   // The first steps of `run`.
-  Contest stage(const DeviceRows& rows) const;
+  Contest stage(const DeviceRows& rows, bool only_doubtful = false) const;
   ScreenArgs screen_args(const Contest& contest) const;
 
  private:
+  Contest contest_for(const DeviceRows& rows) const;
   void lay_out_screen(Layout& layout, int rows);
   void choose_splits(int rows);
 

@@ -25,6 +25,19 @@ struct Listed {
   __device__ float end(unsigned low_bits) const { return __uint_as_float(bits & ~mask | low_bits); }
 };
 
+/// The highest four of two descending lists, by a bitonic merge.
+__device__ float4 best_of(float4 a, float4 b) {
+  const auto order = [](float& high, float& low) {
+    const float lower = fminf(high, low);
+    high = fmaxf(high, low);
+    low = lower;
+  };
+  float4 best = {fmaxf(a.x, b.w), fmaxf(a.y, b.z), fmaxf(a.z, b.y), fmaxf(a.w, b.x)};
+  order(best.x, best.z), order(best.y, best.w);
+  order(best.x, best.y), order(best.z, best.w);
+  return best;
+}
+
 class Shortlists {
  public:
   __device__ Shortlists(const ScreenArgs& args, std::int64_t row)
@@ -32,17 +45,19 @@ class Shortlists {
 
   /// A score that `args.rank` distinct units reach, or an outcast's.
   __device__ float ranked_score() const {
-    TeamList best;
-    for (int first = 0; first < count_; first += Team::kLanes) {
-      const int index = first + Team::lane();
-      const float4 groups = groups_of(index);
-      const float listed[kListedGroups] = {groups.x, groups.y, groups.z};
-#pragma unroll
-      for (int place = 0; place < kListedGroups; ++place) {
-        best.offer(rules::make_key(-listed[place], 0), args_.rank);
+    // Each lane keeps the best four of its lists. Forgetting a fifth can only lower the result.
+    float4 own = groups_of(Team::lane());
+    for (int index = Team::lane() + Team::kLanes; index < count_; index += Team::kLanes) {
+      own = best_of(own, groups_of(index));
+    }
+    float score = kOutcast;
+    for (int place = 0; place < args_.rank; ++place) {
+      score = Team::highest(own.x);
+      if (Team::lane() == __ffs(Team::ballot(own.x == score)) - 1) {
+        own = {own.y, own.z, own.w, kOutcast};
       }
     }
-    return Listed(fmaxf(-rules::cost_of(best.last()), kOutcast), args_.group_mask).lowest();
+    return Listed(score, args_.group_mask).lowest();
   }
 
   /// How many groups may pass the bar, or -1 if an unlisted one may.
@@ -109,7 +124,7 @@ __device__ void leave_to_second_pass(const ScreenArgs& args, std::int32_t row, f
   args.candidate_counts[close] = 0;
 }
 
-__global__ void __launch_bounds__(kTeamBlockThreads)
+__global__ void __launch_bounds__(kTeamBlockThreads, 7)
     decide_kernel(const __grid_constant__ ScreenArgs args) {
   const Contest& contest = args.contest;
   const auto row = static_cast<std::int32_t>(Team::index());

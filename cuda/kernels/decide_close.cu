@@ -1,37 +1,50 @@
-// Decides the close rows from all their candidates, a team to a row.
+// Decides the close rows from all their candidates.
+//
+// Work split  A block to a row, which may have thousands of candidates and be the only one. Its
+// teams
+//             share them, and the first team then merges the others' winners into its own.
 #include "rescore.cuh"
 
 namespace cpn::gpu {
 namespace {
 
+constexpr int kTeams = kTeamBlockThreads / Team::kLanes;
+
 __global__ void __launch_bounds__(kTeamBlockThreads)
     decide_close_kernel(const __grid_constant__ ScreenArgs args) {
-  Ledger* ledger = args.contest.ledger;
-  const int count = ledger->close_count;
+  __shared__ Key team_winners[kTeams * kMaxPlaces];
+  const Contest& contest = args.contest;
+  const int count = contest.ledger->close_count;
+  const int team = threadIdx.x / Team::kLanes;
   unsigned long long settled = 0;
-  for (std::int64_t close = Team::index(); close < count; close += Team::count()) {
+  for (std::int64_t close = blockIdx.x; close < count; close += gridDim.x) {
     const std::int32_t row = args.close_rows[close];
     const int room = args.candidate_room(count);
     const int found = args.candidate_counts[close];
-    if (found <= room) {
-      Rescoring rescoring(args.contest, row);
-      for (int i = 0; i < found; ++i) rescoring.consider(args.candidates[close * room + i]);
-      if (rescoring.bar(RowBound(args, row)) >= args.close_bars[close]) {
-        rescoring.store();
-        ++settled;
-        continue;
-      }
+    Rescoring rescoring(contest, row);
+    for (int i = team; i < found && found <= room; i += kTeams) {
+      rescoring.consider(args.candidates[close * room + i]);
     }
-    leave_to_direct_search(args, row);
+    __syncthreads();
+    rescoring.store(team_winners + team * contest.k);
+    __syncthreads();
+    if (team != 0) continue;
+
+    rescoring.merge(team_winners + contest.k, (kTeams - 1) * contest.k);
+    if (found <= room && rescoring.bar(RowBound(args, row)) >= args.close_bars[close]) {
+      rescoring.store();
+      ++settled;
+    } else {
+      leave_to_direct_search(args, row);
+    }
   }
-  if (Team::lane() == 0 && settled > 0) atomicAdd(&ledger->second_pass_rows, settled);
+  if (threadIdx.x == 0 && settled > 0) atomicAdd(&contest.ledger->second_pass_rows, settled);
 }
 
 }  // namespace
 
 void decide_close_rows(const Queue& queue, const ScreenArgs& args) {
-  launch(queue, decide_close_kernel,
-         min(Team::blocks_for(args.contest.rows.count), std::int64_t{16} * queue.multiprocessors),
+  launch(queue, decide_close_kernel, min(args.contest.rows.count, 16 * queue.multiprocessors),
          kTeamBlockThreads, args);
 }
 

@@ -23,15 +23,21 @@ struct SquareStep {
 };
 
 /// The whole warp calls this. `sums[r]` is then row r's with unit `Team::lane()` of `units`.
+/// @param peaks raised to the bits of this lane's largest magnitudes, above which NaN ranks
 template <class Step>
 __device__ __forceinline__ void sum_tile(const float* const (&rows)[kTeamRows], const float* units,
-                                         int dim, float (&sums)[kTeamRows]) {
+                                         int dim, float (&sums)[kTeamRows],
+                                         unsigned (&peaks)[kTeamRows]) {
   float chains[kTeamRows][kUnits] = {};
 #pragma unroll 2
   for (int i = Team::lane(); i < dim; i += Team::kLanes) {
     Component x[kTeamRows];
 #pragma unroll
-    for (int r = 0; r < kTeamRows; ++r) x[r] = Component(__ldg(rows[r] + i));
+    for (int r = 0; r < kTeamRows; ++r) {
+      const float value = __ldg(rows[r] + i);
+      x[r] = Component(value);
+      peaks[r] = max(peaks[r], rules::magnitude_bits(value));
+    }
     const float* column = units + i;
 #pragma unroll
     for (int u = 0; u < kUnits; ++u, column += dim) {
@@ -55,6 +61,17 @@ __device__ __forceinline__ void sum_tile(const float* const (&rows)[kTeamRows], 
       }
     }
     sums[r] = chains[r][0];
+  }
+}
+
+__device__ __forceinline__ void vet(const Vetting& vetting, int first_row, int rows,
+                                    const unsigned (&peaks)[kTeamRows]) {
+#pragma unroll
+  for (int r = 0; r < kTeamRows; ++r) {
+    const float peak = __uint_as_float(Team::highest(peaks[r]));
+    if (Team::lane() != 0 || first_row + r >= rows) continue;
+    const bool ordinary = peak >= vetting.lowest_peak && peak <= vetting.highest_peak;
+    vetting.states[first_row + r] = ordinary ? RowState::whole : RowState::partial;
   }
 }
 
@@ -89,9 +106,13 @@ __global__ void __launch_bounds__(kDirectThreads, kDirectBlocksPerMultiprocessor
       const float ceiling = unit < end ? layer.ceilings[unit] : -rules::infinity();
       float sums[kTeamRows];
       float squares[kTeamRows];
-      sum_tile<Step>(rows, layer.row(first), layer.dim, sums);
+      unsigned peaks[kTeamRows] = {};
+      sum_tile<Step>(rows, layer.row(first), layer.dim, sums, peaks);
+      if (!kRescales && first == 0 && args.vetting.states != nullptr) {
+        vet(args.vetting, first_row, plan.rows(), peaks);
+      }
       if (kRescales && __any_sync(kWholeWarp, partial != 0)) {
-        sum_tile<SquareStep>(rows, layer.row(first), layer.dim, squares);
+        sum_tile<SquareStep>(rows, layer.row(first), layer.dim, squares, peaks);
       }
 #pragma unroll
       for (int r = 0; r < kTeamRows; ++r) {

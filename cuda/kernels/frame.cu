@@ -1,44 +1,68 @@
 // Sets a layer's frame: its centre, and then the peak of the centred units.
 //
-// Any centre gives right answers, so it is the mean of an evenly spaced sample of the live units.
+// Any centre gives right answers, but one far from most units makes every row a close call. So it
+// is a mean that outliers cannot drag away, over an evenly spaced sample of the live units.
 #include "prepare.hpp"
 #include "team.cuh"
 
 namespace cpn::gpu {
 namespace {
 
-constexpr int kSampledUnits = 2048;
 constexpr int kCentreWarps = 16;
+constexpr int kSamplesPerWarp = 32;
+// Each round leaves out the values that lie this many mean deviations from the last round's mean.
+constexpr int kRounds = 4;
+constexpr float kFarOut = 8;
 
 struct FrameArgs {
   DeviceLayer layer;
   RoundedUnits rounded;
 };
 
+/// For each of a block's 32 columns, the mean of `term(value)` over the values that are not NaN.
+template <class Term>
+__device__ float column_mean(const float (&values)[kSamplesPerWarp], Term term) {
+  __shared__ float2 totals[kCentreWarps][32];
+  float2 total = {0, 0};
+#pragma unroll
+  for (const float value : values) {
+    if (!rules::is_nan(value)) total = {total.x + term(value), total.y + 1};
+  }
+  __syncthreads();
+  totals[threadIdx.x / 32][threadIdx.x % 32] = total;
+  __syncthreads();
+  total = {0, 0};
+  for (const auto& warp : totals) {
+    total = {total.x + warp[threadIdx.x % 32].x, total.y + warp[threadIdx.x % 32].y};
+  }
+  return total.x / fmaxf(total.y, 1);
+}
+
 /// A block to 32 columns, whose warps share the sample.
 __global__ void __launch_bounds__(32 * kCentreWarps) centre_kernel(const FrameArgs args) {
-  __shared__ double sums[kCentreWarps][32];
-  __shared__ int counts[kCentreWarps];
   const DeviceLayer& layer = args.layer;
-  const int warp = threadIdx.x / 32;
-  const int lane = threadIdx.x % 32;
-  const int col = blockIdx.x * 32 + lane;
-  const std::int64_t spacing = ceil_div(layer.units, kSampledUnits);
-  double sum = 0;
-  int count = 0;
-  for (std::int64_t unit = warp * spacing; unit < layer.units; unit += kCentreWarps * spacing) {
-    if (layer.ceilings[unit] == -rules::infinity()) continue;
-    if (col < layer.dim) sum += layer.row(unit)[col];
-    ++count;
+  const int col = blockIdx.x * 32 + threadIdx.x % 32;
+  // An odd spacing is less likely to keep step with a period in the data.
+  const std::int64_t spacing = ceil_div(layer.units, kCentreWarps * kSamplesPerWarp) | 1;
+  float values[kSamplesPerWarp];
+#pragma unroll
+  for (int i = 0; i < kSamplesPerWarp; ++i) {
+    const std::int64_t unit = (i * kCentreWarps + threadIdx.x / 32) * spacing;
+    const bool live = unit < layer.units && layer.ceilings[unit] > -rules::infinity();
+    values[i] = live && col < layer.dim ? layer.row(unit)[col] : rules::not_a_number();
   }
-  sums[warp][lane] = sum;
-  if (lane == 0) counts[warp] = count;
-  __syncthreads();
-  if (warp != 0 || col >= layer.dim) return;
-  for (int other = 1; other < kCentreWarps; ++other)
-    sum += sums[other][lane], count += counts[other];
-  args.rounded.centre[col] = static_cast<float>(sum / max(count, 1));
-  if (col == 0) *args.rounded.frame = {};
+  const auto itself = [](float value) { return value; };
+  float mean = column_mean(values, itself);
+#pragma unroll 1
+  for (int round = 0; round < kRounds; ++round) {
+    const auto deviation = [=](float value) { return fabsf(value - mean); };
+    const float limit = kFarOut * column_mean(values, deviation);
+#pragma unroll
+    for (float& value : values) value = deviation(value) <= limit ? value : rules::not_a_number();
+    mean = column_mean(values, itself);
+  }
+  if (threadIdx.x < 32 && col < layer.dim) args.rounded.centre[col] = mean;
+  if (thread_in_grid() == 0) *args.rounded.frame = {};
 }
 
 __global__ void __launch_bounds__(kTeamBlockThreads) peak_kernel(const FrameArgs args) {

@@ -25,10 +25,17 @@ CPN_RULE constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) {
   return ceil_div(a, b) * b;
 }
 
+struct Grid {
+  Grid(std::int64_t columns, std::int64_t rows = 1) : x(columns), y(rows) {}
+
+  std::int64_t x;
+  std::int64_t y;
+};
+
 /// Queues a kernel of one argument. Unlike `<<<>>>`, this cannot mistake the caller's errors for
 /// ours.
 template <class Args>
-void launch(const Queue& queue, void (*kernel)(Args), std::int64_t blocks, int threads, Args args,
+void launch(const Queue& queue, void (*kernel)(Args), Grid blocks, int threads, Args args,
             int shared_bytes = 0) {
   const auto* function = reinterpret_cast<const void*>(kernel);
   if (shared_bytes > 0) {
@@ -38,10 +45,10 @@ void launch(const Queue& queue, void (*kernel)(Args), std::int64_t blocks, int t
           "granting a kernel shared memory");
   }
   void* pointers[] = {&args};
-  check(
-      cudaLaunchKernel(function, dim3(static_cast<unsigned>(blocks)),
-                       dim3(static_cast<unsigned>(threads)), pointers, shared_bytes, queue.stream),
-      "launching a kernel");
+  check(cudaLaunchKernel(
+            function, dim3(static_cast<unsigned>(blocks.x), static_cast<unsigned>(blocks.y)),
+            dim3(static_cast<unsigned>(threads)), pointers, shared_bytes, queue.stream),
+        "launching a kernel");
 }
 
 }  // namespace cpn::gpu

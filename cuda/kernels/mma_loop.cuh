@@ -55,6 +55,8 @@ class MmaLoop {
   static constexpr int kBlockRows = kScreenTunings[kTuningIndex].block_rows;
   static constexpr int kStages = kScreenTunings[kTuningIndex].stages;
   static constexpr bool kRowsStay = kScreenTunings[kTuningIndex].rows_stay;
+  static constexpr int kLastSlot = kStages - 1;
+  static_assert((kStages & kLastSlot) == 0, "the slots are counted with a mask");
   static constexpr int kOctetBytes = sizeof(Octet);
   static constexpr int kUnitSliceBytes = kTile * kSliceOctets * kOctetBytes;
   static constexpr int kRowSliceBytes = kBlockRows * kSliceOctets * kOctetBytes;
@@ -72,19 +74,21 @@ class MmaLoop {
   static __device__ __forceinline__ void run(const ScreenArgs& args, const Sweep& sweep,
                                              Epilogue& epilogue) {
     MmaLoop loop(args, sweep);
-    const bool has_rows = threadIdx.x / 32 * 32 < sweep.rows;
-    for (int tile = 0; tile < sweep.tiles; ++tile) {
-      if (!has_rows) {
-        for (int slice = 0; slice < loop.slices_; ++slice) loop.advance();
-        continue;
-      }
+    // The vote shows the compiler that a warp does not diverge here.
+    const bool has_rows = __any_sync(~0U, threadIdx.x < sweep.rows);
+#pragma unroll 1
+    for (int tile = sweep.first_tile; tile < loop.end_tile_; ++tile) {
       TileScores scores;
-      loop.template multiply<true>(scores, tile, 0);
+      loop.await_slice();
+      if (has_rows) loop.template multiply<true>(scores, tile, 0);
+      loop.refill();  // Last, so that the tensor cores still have work while copies are issued.
 #pragma unroll 1
       for (int slice = 1; slice < loop.slices_; ++slice) {
-        loop.template multiply<false>(scores, tile, slice);
+        loop.await_slice();
+        if (has_rows) loop.template multiply<false>(scores, tile, slice);
+        loop.refill();
       }
-      epilogue(scores, tile);
+      if (has_rows) epilogue(scores, tile - sweep.first_tile);
     }
   }
 
@@ -95,11 +99,19 @@ class MmaLoop {
   }
 
   __device__ __forceinline__ MmaLoop(const ScreenArgs& args, const Sweep& sweep)
-      : slices_(slices_of(args.contest.layer.dim)),
-        tiles_(sweep.tiles),
+      : args_(args),
+        slices_(slices_of(args.contest.layer.dim)),
+        next_tile_(sweep.first_tile),
+        end_tile_(sweep.first_tile + sweep.tiles),
         units_(args.units.values + octet_offset(std::int64_t{sweep.first_tile} * kTile, slices_) +
-               threadIdx.x),
-        bias_(args.units.bias + std::int64_t{sweep.first_tile} * kTile) {
+               threadIdx.x) {
+    const unsigned lane = threadIdx.x % 32;
+    const unsigned base = ptx::shared_address(memory());
+    row_matrices_ =
+        ptx::opaque(base + kRowsAt +
+                    (lane / 16 * kBlockRows + threadIdx.x / 32 * 32 + lane % 16) * kOctetBytes);
+    unit_matrices_ =
+        ptx::opaque(base + (lane / 8 % 2 * kTile + lane / 16 * 8 + lane % 8) * kOctetBytes);
     if (threadIdx.x < sweep.rows) {
       const int index = sweep.first_row + threadIdx.x;
       row_ = args.rounded.values +
@@ -125,7 +137,7 @@ class MmaLoop {
 
   /// Commits a group even when nothing is left to copy, so that the waits can count groups.
   __device__ __forceinline__ void copy_next_slice(int slot) {
-    if (next_tile_ < tiles_) {
+    if (next_tile_ < end_tile_) {
       const unsigned to = ptx::shared_address(memory()) + threadIdx.x * kOctetBytes;
 #pragma unroll
       for (int first = 0; first < kTile * kSliceOctets; first += kThreads) {
@@ -134,8 +146,9 @@ class MmaLoop {
       units_ += kTile * kSliceOctets;
       if constexpr (!kRowsStay) copy_row_slice(next_slice_, slot);
       if (next_slice_ == 0 && threadIdx.x < kTile / 4) {
-        ptx::copy_async(to + kBiasAt + next_tile_ % kStages * kTile * sizeof(float),
-                        bias_ + std::int64_t{next_tile_} * kTile + threadIdx.x * 4);
+        ptx::copy_async(
+            to + kBiasAt + (next_tile_ & kLastSlot) * kTile * sizeof(float),
+            args_.units.bias + (static_cast<unsigned>(next_tile_) * kTile + threadIdx.x * 4));
       }
       if (++next_slice_ == slices_) next_slice_ = 0, ++next_tile_;
     }
@@ -152,24 +165,13 @@ class MmaLoop {
     slot_ = (slot_ + 1) % kStages;
   }
 
-  __device__ __forceinline__ void advance() {
-    await_slice();
-    refill();
-  }
-
   /// Adds one slice to the scores, which start from the biases if it is the tile's first.
   template <bool kFirst>
   __device__ __forceinline__ void multiply(TileScores& scores, int tile, int slice) {
-    const unsigned lane = threadIdx.x % 32;
-    const unsigned base = ptx::shared_address(memory());
-    const unsigned rows =
-        base + kRowsAt + (kRowsStay ? slice : slot_) * kRowSliceBytes +
-        (lane / 16 * kBlockRows + threadIdx.x / 32 * 32 + lane % 16) * kOctetBytes;
-    const unsigned units = base + slot_ * kUnitSliceBytes +
-                           (lane / 8 % 2 * kTile + lane / 16 * 8 + lane % 8) * kOctetBytes;
+    const unsigned rows = row_matrices_ + (kRowsStay ? slice : slot_) * kRowSliceBytes;
+    const unsigned units = unit_matrices_ + slot_ * kUnitSliceBytes;
     const auto* bias = reinterpret_cast<const float2*>(memory() + kBiasAt) +
-                       tile % kStages * kTile / 2 + TileScores::list();
-    await_slice();
+                       (tile & kLastSlot) * kTile / 2 + TileScores::list();
 #pragma unroll
     for (int octet = 0; octet < kSliceOctets; octet += 2) {
       unsigned a[2][4];
@@ -194,23 +196,24 @@ class MmaLoop {
         }
       }
     }
-    // Last, so that the tensor cores still have work while the copies are issued.
-    refill();
   }
 
+  const ScreenArgs& args_;
   int slices_;
-  int tiles_;
-  const Octet* units_;  ///< this thread's part of the next slice to copy
-  const float* bias_;
-  const Octet* row_ = nullptr;  ///< the row that this thread copies
-  int next_tile_ = 0;
+  int next_tile_;  ///< to copy
+  int end_tile_;
   int next_slice_ = 0;
+  const Octet* units_;          ///< this thread's part of that slice
+  const Octet* row_ = nullptr;  ///< the row that this thread copies
+  // This lane's addresses for `ldmatrix`, in the first slot.
+  unsigned row_matrices_;
+  unsigned unit_matrices_;
   unsigned slot_ = 0;  ///< of the slice to multiply next
 };
 
 /// Queues whichever of a kernel's instances `args.tuning` names.
-inline void launch_screen(const Queue& queue, void (*const (&kernels)[2])(ScreenArgs),
-                          std::int64_t blocks, const ScreenArgs& args) {
+inline void launch_screen(const Queue& queue, void (*const (&kernels)[2])(ScreenArgs), Grid blocks,
+                          const ScreenArgs& args) {
   const ScreenTuning& tuning = kScreenTunings[args.tuning];
   launch(queue, kernels[args.tuning], blocks, tuning.block_rows, args,
          static_cast<int>(tuning.shared_bytes(slices_of(args.contest.layer.dim))));

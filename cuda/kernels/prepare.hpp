@@ -38,6 +38,7 @@ struct StageArgs {
   float faint_limit = 0;
   RoundedUnits units = {};
   RoundedRows rounded = {};
+  bool only_doubtful = false;  ///< whether to skip the rows that `states` calls whole already
 };
 
 /// Converts, checks, normalises and scales rows as `detail::Part` says, and rounds the whole ones.

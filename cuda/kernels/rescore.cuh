@@ -22,7 +22,16 @@ class Rescoring {
     return bound.bar(fminf(rules::cost_of(winners_.last()), contest_.layer.top_ceiling));
   }
 
-  __device__ void store() const { winners_.store(contest_.keys + row_ * contest_.k, contest_.k); }
+  /// Takes in keys that other teams have found.
+  __device__ void merge(const Key* keys, int count) {
+    for (int first = 0; first < count; first += Team::kLanes) {
+      const int index = first + Team::lane();
+      winners_.offer(index < count ? keys[index] : rules::kNoWinner, contest_.k);
+    }
+  }
+
+  __device__ void store(Key* keys) const { winners_.store(keys, contest_.k); }
+  __device__ void store() const { store(contest_.keys + row_ * contest_.k); }
 
  private:
   const Contest& contest_;

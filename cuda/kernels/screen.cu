@@ -10,8 +10,8 @@ namespace {
 template <class Loop>
 __global__ void __launch_bounds__(Loop::kThreads, Loop::kBlocks)
     screen_kernel(const __grid_constant__ ScreenArgs args) {
-  const int split = blockIdx.x % args.splits;
-  const int first_row = blockIdx.x / args.splits * Loop::kThreads;
+  const int split = blockIdx.x;
+  const int first_row = blockIdx.y * Loop::kThreads;
   const int first_tile = split * args.split_tiles;
   const auto tiles = static_cast<int>(ceil_div(args.contest.layer.units, kTile));
   const Sweep sweep = {.first_row = first_row,
@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(Loop::kThreads, Loop::kBlocks)
 void screen_rows(const Queue& queue, const ScreenArgs& args) {
   const int block_rows = kScreenTunings[args.tuning].block_rows;
   launch_screen(queue, {screen_kernel<MmaLoop<0>>, screen_kernel<MmaLoop<1>>},
-                ceil_div(args.contest.rows.count, block_rows) * args.splits, args);
+                {args.splits, ceil_div(args.contest.rows.count, block_rows)}, args);
 }
 
 }  // namespace cpn::gpu

@@ -71,6 +71,14 @@ void screen_close_rows(const Queue& queue, const ScreenArgs& args);
 /// Rescores those, or leaves the row to the direct kernel.
 void decide_close_rows(const Queue& queue, const ScreenArgs& args);
 
+/// Lets the wide kernel vouch for ordinary rows as it reads them, so that they are not read again
+/// to be checked. A row is marked whole if its peak is in this range, and otherwise as partial.
+struct Vetting {
+  RowState* states;  ///< null if the rows have been checked
+  float lowest_peak;
+  float highest_peak;
+};
+
 /// One round of the direct search: up to `kMaxPlaces` winners, after those found so far.
 struct DirectArgs {
   Contest contest;
@@ -80,6 +88,7 @@ struct DirectArgs {
   int places;
   Key* partial;  ///< [rows, splits, places], where few rows have to share the units out
   std::int64_t partial_lists;
+  Vetting vetting;
   // How the kernel that scores is cut up.
   int workers = 0;
   int rows_per_worker = 0;

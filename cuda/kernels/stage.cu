@@ -88,11 +88,12 @@ __device__ void round_row(const StageArgs& args, std::int64_t row, const float* 
                                 scale};
 }
 
-__global__ void __launch_bounds__(kTeamBlockThreads)
+__global__ void __launch_bounds__(kTeamBlockThreads, 10)
     stage_kernel(const __grid_constant__ StageArgs args) {
   if (thread_in_grid() == 0) args.ledger->close_count = args.ledger->leftover_count = 0;
   const std::int64_t row = Team::index();
   if (row >= args.from.count) return;
+  if (args.only_doubtful && args.states[row] == RowState::whole) return;
 
   const detail::Rows& rows = args.from.rows;
   float* out = args.out == nullptr ? nullptr : args.out + row * args.out_stride;

@@ -51,18 +51,21 @@ inline constexpr int kMinScreenedDim = 5;        // Below it, most rows would be
 inline constexpr int kMinUnitsPerWinner = 48;    // Below it, rescoring costs as much as all units.
 inline constexpr double kMinScreenedWork = 1e8;  // In multiply-adds; below it, launches dominate.
 
+/// In multiply-adds. Device "auto" leaves a recall of host rows this small to the CPU.
+inline constexpr double kMaxHostWork = 5e5;
+
 inline constexpr int kDirectThreads = 128;
 /// Twice the blocks that a multiprocessor holds, which evens out their ends.
-inline constexpr int kDirectBlocksPerMultiprocessor = 8;
+inline constexpr int kDirectBlocksPerMultiprocessor = 6;
 
 /// The widest rows, the most winners and the fewest rows for which a thread takes a whole row.
 inline constexpr int kNarrowDim = 16;
 inline constexpr int kNarrowPlaces = 4;
 inline constexpr int kMinNarrowRows = 64;
 
-/// Room for the second pass's candidates, for each row of a chunk. The close rows share all of it.
-constexpr std::int64_t candidates_per_row(std::int64_t units, int k) {
-  return 4 * k + (units < 32768 ? 128 : units > 524288 ? 2048 : units / 256);
+/// Room for the second pass's candidates. The close rows of a chunk share all of it.
+constexpr std::int64_t candidate_pool(std::int64_t rows, std::int64_t units, int k) {
+  return 16384 + rows * (4 * k + (units < 32768 ? 128 : units > 524288 ? 2048 : units / 256));
 }
 /// A row with more candidates than this is faster in the direct kernel.
 inline constexpr int kMaxCandidates = 8192;

@@ -129,7 +129,7 @@ TEST(CudaScreen, SecondPassSettlesCloseCalls) {
 
 TEST(CudaScreen, HopelessRowsGoToTheDirectSearch) {
   const Network network = Network::store(reference(), make_data(Data::duplicates, 3000, 20, 1));
-  EXPECT_EQ(expect_exact(network, gaussian(20, 20, 2), {.k = 3}).direct_rows, 20);
+  EXPECT_EQ(expect_exact(network, gaussian(100, 20, 2), {.k = 3}).direct_rows, 100);
 }
 
 TEST(CudaScreen, PartialAndDistantRowsGoToTheDirectSearch) {
@@ -140,9 +140,11 @@ TEST(CudaScreen, PartialAndDistantRowsGoToTheDirectSearch) {
   EXPECT_EQ(expect_exact(network, x, {.k = 2, .missing = Missing::mask}).direct_rows, 2);
 }
 
-TEST(CudaScreen, AnOutlierDoesNotLoosenTheBoundForOtherUnits) {
+TEST(CudaScreen, OutliersDoNotLoosenTheBoundForOtherUnits) {
   Matrix<float> units = gaussian(1000, 32, 1);
-  for (int i = 0; i < 32; ++i) units(5, i) *= 1000;
+  for (int unit = 0; unit < 1000; unit += 50) {
+    for (int i = 0; i < 32; ++i) units(unit, i) *= 1e4F;
+  }
   const Statistics found =
       expect_exact(Network::store(reference(), units), gaussian(100, 32, 2), {.k = 1});
   EXPECT_EQ(found.screened_rows, 100);

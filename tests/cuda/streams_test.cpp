@@ -237,6 +237,18 @@ TEST_F(CudaStreams, MemoryThatIsMarkedWronglyIsRefused) {
                  "marked as host memory", "points to device");
 }
 
+TEST_F(CudaStreams, AutoLeavesOnlySmallHostBatchesToTheCpu) {
+  Context context;
+  EXPECT_EQ(context.device(), "cuda:0");
+  EXPECT_TRUE(same_bits(network.recall(context, x, kThree), expected(x)));
+  EXPECT_EQ(context.statistics().scratch_bytes, 0);
+  const Matrix<float> more = gaussian(10 * kRows, kDim, 4);
+  EXPECT_TRUE(same_bits(network.recall(context, more, kThree), expected(more)));
+  const Statistics found = context.statistics();
+  EXPECT_GT(found.scratch_bytes, 0);
+  EXPECT_EQ(found.screened_rows + found.direct_rows, 11 * kRows);
+}
+
 TEST_F(CudaStreams, AGpuThatDoesNotExistIsRefused) {
   EXPECT_THROW(Context({.device = "cuda:" + std::to_string(cuda_device_count())}), DeviceError);
 }
