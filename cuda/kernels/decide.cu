@@ -1,6 +1,6 @@
 // Decides a row from its shortlists, or sends it on.
 //
-// Work split  A team to a row. Its lanes share the lists, and rescore each unit together.
+// Work split  A team to a row. Its lanes share the lists, and rescore four units at a time.
 // Method      The k-th highest group maximum sets a bar. If no unlisted group can pass it, the
 // units
 //             whose group and column both pass are rescored. Otherwise the row is a close call.
@@ -11,6 +11,17 @@
 
 namespace cpn::gpu {
 namespace {
+
+/// A row with more candidates than this is a close call too.
+constexpr int kTeamCandidates = 96;
+
+/// A team's shared memory.
+struct Desk {
+  Key keys[kTeamCandidates];
+  std::int32_t candidates[kTeamCandidates];
+  Key last_winner;
+  int count;
+};
 
 /// The range of the maximum behind a listed group, whose low bits went to the group's number.
 struct Listed {
@@ -60,40 +71,36 @@ class Shortlists {
     return Listed(score, args_.group_mask).lowest();
   }
 
-  /// How many groups may pass the bar, or -1 if an unlisted one may.
-  __device__ int groups_passing(float bar) const {
-    int passing = 0;
-    for (int first = 0; first < count_; first += Team::kLanes) {
-      const int listed = listed_passing(first + Team::lane(), bar);
-      if (Team::ballot(listed > kListedGroups) != 0) return -1;
-      passing += listed;
-    }
-    return Team::reduce(passing, [](int a, int b) { return a + b; });
-  }
-
-  /// Calls `visit(unit, only_column)` in the whole team for each unit that may pass the bar.
-  template <class Visit>
-  __device__ void for_each_passing(float bar, Visit visit) const {
-    for (int first = 0; first < count_; first += Team::kLanes) {
-      const int own_passing = listed_passing(first + Team::lane(), bar);
-      for (unsigned lanes = Team::ballot(own_passing > 0); lanes != 0; lanes &= lanes - 1) {
-        const int index = first + __ffs(lanes) - 1;
-        const int passing = Team::from(__ffs(lanes) - 1, own_passing);
-        const Shortlist& list = lists_[index];
-        const unsigned columns =
-            Team::ballot(Team::lane() < kGroupColumns && list.columns[Team::lane()] >= bar);
-        for (int place = 0; place < passing; ++place) {
-          const std::int64_t group_start =
-              std::int64_t{index / kListsPerSplit} * args_.split_tiles * kTile +
-              Listed(list.groups[place], args_.group_mask).group() * kGroupUnits;
-          for (unsigned left = columns; left != 0; left &= left - 1) {
-            const std::int64_t unit =
-                group_start + TileScores::unit(index % kListsPerSplit, __ffs(left) - 1);
-            if (unit < args_.contest.layer.units) visit(unit, __popc(columns) == 1);
-          }
+  /// Puts every unit that may pass the bar on the desk, and returns their number. It is above
+  /// `kTeamCandidates` if they do not fit, or if an unlisted group may pass.
+  __device__ int gather(float bar, Desk& desk) const {
+    Team::once([&] { desk.count = 0; });
+    for (int index = Team::lane(); index < count_; index += Team::kLanes) {
+      float4 groups = groups_of(index);
+      if (!passes(groups.x, bar)) continue;
+      if (passes(groups.w, bar)) {
+        atomicAdd(&desk.count, kTeamCandidates + 1);
+        break;
+      }
+      const Shortlist list = lists_[index];
+      unsigned columns = 0;
+#pragma unroll
+      for (int c = 0; c < kGroupColumns; ++c) columns |= (list.columns[c] >= bar ? 1U : 0U) << c;
+      const unsigned split_start = index / kListsPerSplit * args_.split_tiles * kTile;
+      for (; passes(groups.x, bar); groups = {groups.y, groups.z, groups.w, kOutcast}) {
+        const unsigned group_start =
+            split_start + Listed(groups.x, args_.group_mask).group() * kGroupUnits;
+        for (unsigned left = columns; left != 0; left &= left - 1) {
+          const unsigned unit =
+              group_start + TileScores::unit(index % kListsPerSplit, __ffs(left) - 1);
+          if (unit >= args_.contest.layer.units) continue;
+          const int place = atomicAdd(&desk.count, 1);
+          if (place < kTeamCandidates) desk.candidates[place] = static_cast<std::int32_t>(unit);
         }
       }
     }
+    Team::sync();
+    return desk.count;
   }
 
  private:
@@ -102,19 +109,33 @@ class Shortlists {
                           : float4{kOutcast, kOutcast, kOutcast, kOutcast};
   }
 
-  /// A list is in order, so those that pass are its first.
-  __device__ int listed_passing(int index, float bar) const {
-    const float4 groups = groups_of(index);
-    const auto passes = [&](float listed) -> int {
-      return Listed(listed, args_.group_mask).highest() >= bar;
-    };
-    return passes(groups.x) + passes(groups.y) + passes(groups.z) + passes(groups.w);
+  __device__ bool passes(float listed, float bar) const {
+    return Listed(listed, args_.group_mask).highest() >= bar;
   }
 
   const ScreenArgs& args_;
   int count_;
   const Shortlist* lists_;
 };
+
+/// Writes the lowest `k` of the desk's keys in order, each by counting those below it, and returns
+/// the last of them.
+__device__ Key place_winners(Desk& desk, int count, Key* winners, int k) {
+  for (int place = Team::lane(); place < k; place += Team::kLanes)
+    winners[place] = rules::kNoWinner;
+  Team::once([&] { desk.last_winner = rules::kNoWinner; });
+  for (int own = Team::lane(); own < count; own += Team::kLanes) {
+    const Key key = desk.keys[own];
+    int place = 0;
+#pragma unroll 1
+    for (int other = 0; other < count; ++other) place += desk.keys[other] < key ? 1 : 0;
+    if (place >= k || key == rules::kNoWinner) continue;
+    winners[place] = key;
+    if (place == k - 1) desk.last_winner = key;
+  }
+  Team::sync();
+  return desk.last_winner;
+}
 
 __device__ void leave_to_second_pass(const ScreenArgs& args, std::int32_t row, float bar) {
   if (Team::lane() != 0) return;
@@ -124,8 +145,10 @@ __device__ void leave_to_second_pass(const ScreenArgs& args, std::int32_t row, f
   args.candidate_counts[close] = 0;
 }
 
-__global__ void __launch_bounds__(kTeamBlockThreads, 7)
+__global__ void __launch_bounds__(kTeamBlockThreads, 8)
     decide_kernel(const __grid_constant__ ScreenArgs args) {
+  __shared__ Desk desks[kTeamBlockThreads / Team::kLanes];
+  Desk& desk = desks[threadIdx.x / Team::kLanes];
   const Contest& contest = args.contest;
   const auto row = static_cast<std::int32_t>(Team::index());
   if (row >= contest.rows.count || contest.rows.states[row] == RowState::absent) return;
@@ -137,24 +160,22 @@ __global__ void __launch_bounds__(kTeamBlockThreads, 7)
   const float ranked = lists.ranked_score();
   const float cost = ranked > kLowestBar ? bound.highest_cost(ranked) : rules::infinity();
   const float bar = bound.bar(fminf(cost, contest.layer.top_ceiling));
-  const int groups = lists.groups_passing(bar);
-  if (groups < 0) return leave_to_second_pass(args, row, bar);
+  const int count = lists.gather(bar, desk);
+  if (count > kTeamCandidates) return leave_to_second_pass(args, row, bar);
 
+  Key* winners = contest.keys + std::int64_t{row} * contest.k;
   // Without thresholds the bar itself is proven, so a unit that passes alone has won.
-  const bool lone_group = groups == 1 && contest.k == 1 && !args.needs_costs &&
-                          !contest.layer.has_thresholds && bar > kLowestBar;
-  bool proven = false;
-  Rescoring rescoring(contest, row);
-  lists.for_each_passing(bar, [&](std::int32_t unit, bool lone_column) {
-    proven = lone_group && lone_column;
-    if (!proven) return rescoring.consider(unit);
-    if (Team::lane() == 0) contest.keys[row] = rules::make_key(0, unit);
-  });
-  if (proven) return;
-
-  const float exact_bar = rescoring.bar(bound);
-  if (exact_bar >= bar) return rescoring.store();
-  leave_to_second_pass(args, row, exact_bar);
+  if (count == 1 && contest.k == 1 && !args.needs_costs && !contest.layer.has_thresholds) {
+    if (Team::lane() == 0) *winners = rules::make_key(0, desk.candidates[0]);
+    return;
+  }
+  for (int first = 0; first < count; first += kTeamQuartets) {
+    const Key key = rescore(contest, row, desk.candidates + first, count - first);
+    if (Team::lane() % Quartet::kLanes == 0)
+      desk.keys[first + Team::lane() / Quartet::kLanes] = key;
+  }
+  const float exact_bar = final_bar(contest, bound, place_winners(desk, count, winners, contest.k));
+  if (exact_bar < bar) leave_to_second_pass(args, row, exact_bar);
 }
 
 }  // namespace

@@ -21,18 +21,23 @@ __global__ void __launch_bounds__(kTeamBlockThreads)
     const std::int32_t row = args.close_rows[close];
     const int room = args.candidate_room(count);
     const int found = args.candidate_counts[close];
-    Rescoring rescoring(contest, row);
-    for (int i = team; i < found && found <= room; i += kTeams) {
-      rescoring.consider(args.candidates[close * room + i]);
+    TeamList winners;
+    for (int i = team * kTeamQuartets; i < found && found <= room; i += kTeams * kTeamQuartets) {
+      winners.offer(rescore(contest, row, args.candidates + close * room + i, found - i),
+                    contest.k);
     }
     __syncthreads();
-    rescoring.store(team_winners + team * contest.k);
+    winners.store(team_winners + team * contest.k, contest.k);
     __syncthreads();
     if (team != 0) continue;
 
-    rescoring.merge(team_winners + contest.k, (kTeams - 1) * contest.k);
-    if (found <= room && rescoring.bar(RowBound(args, row)) >= args.close_bars[close]) {
-      rescoring.store();
+    for (int first = contest.k; first < kTeams * contest.k; first += Team::kLanes) {
+      const int index = first + Team::lane();
+      winners.offer(index < kTeams * contest.k ? team_winners[index] : rules::kNoWinner, contest.k);
+    }
+    if (found <= room &&
+        final_bar(contest, RowBound(args, row), winners.last()) >= args.close_bars[close]) {
+      winners.store(contest.keys + std::int64_t{row} * contest.k, contest.k);
       ++settled;
     } else {
       leave_to_direct_search(args, row);

@@ -2,35 +2,9 @@
 #pragma once
 
 #include "search.hpp"
-#include "team.cuh"
+#include "steps.cuh"
 
 namespace cpn::gpu {
-
-/// One component of a row, held in registers against many units. Its steps have the bits of those
-/// in rules/score.hpp, with the test for a missing value made once.
-struct Component {
-  float value = 0;     ///< 0 if it is missing
-  float observed = 0;  ///< 1 or 0
-
-  Component() = default;
-  __device__ explicit Component(float x)
-      : value(rules::observed(x, x)), observed(rules::observed(x, 1)) {}
-};
-
-struct DistanceStep {
-  static __device__ float step(Component x, float w, float chain) {
-    const float difference = rules::fma(-x.observed, w, x.value);
-    return rules::fma(difference, difference, chain);
-  }
-  static __device__ float cost(float sum) { return sum; }
-};
-
-struct ProductStep {
-  static __device__ float step(Component x, float w, float chain) {
-    return rules::fma(x.value, w, chain);
-  }
-  static __device__ float cost(float sum) { return rules::sub(0.0F, sum); }
-};
 
 /// How the rows and units are shared out. Every kernel of a round works it out for itself, since
 /// only the device knows how many rows a screen has left over.

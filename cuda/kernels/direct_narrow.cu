@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(kDirectThreads)
     const float* row = args.contest.rows.row(plan.row(index));
     Component x[kDim];
 #pragma unroll
-    for (int i = 0; i < kDim; ++i) x[i] = i < layer.dim ? Component(row[i]) : Component();
+    for (int i = 0; i < kDim; ++i) x[i] = i < layer.dim ? Component::of(row[i]) : Component();
 
     ThreadList list;
     const std::int64_t end = plan.end_unit(piece);

@@ -35,7 +35,7 @@ __device__ __forceinline__ void sum_tile(const float* const (&rows)[kTeamRows], 
 #pragma unroll
     for (int r = 0; r < kTeamRows; ++r) {
       const float value = __ldg(rows[r] + i);
-      x[r] = Component(value);
+      x[r] = Component::of(value);
       peaks[r] = max(peaks[r], rules::magnitude_bits(value));
     }
     const float* column = units + i;

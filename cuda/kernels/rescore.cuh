@@ -1,43 +1,32 @@
-// A team's exact decision among the units that a screen lets through for one whole row.
+// What both passes need to decide exactly among the units that they let through for a whole row.
 #pragma once
 
 #include "row_bound.cuh"
+#include "steps.cuh"
 
 namespace cpn::gpu {
 
-class Rescoring {
- public:
-  __device__ Rescoring(const Contest& contest, std::int64_t row) : contest_(contest), row_(row) {}
+/// The candidates that a team rescores at once.
+inline constexpr int kTeamQuartets = Team::kLanes / Quartet::kLanes;
 
-  __device__ void consider(std::int32_t unit) {
-    const DeviceLayer& layer = contest_.layer;
-    const float ceiling = layer.ceilings[unit];
-    const float cost = rules::cost<Team>(layer.activation, contest_.rows.row(row_), layer.row(unit),
-                                         layer.dim, false);
-    winners_.insert(rules::entry(cost, ceiling, unit), contest_.k);
-  }
+/// A team rescores the first few of `count` candidates, which must be at least 1. The first lane of
+/// quartet q gets the key of candidate q, and every other lane gets `kNoWinner`.
+__device__ __forceinline__ Key rescore(const Contest& contest, std::int64_t row,
+                                       const std::int32_t* candidates, int count) {
+  const DeviceLayer& layer = contest.layer;
+  const int quartet = Team::lane() / Quartet::kLanes;
+  const std::int32_t unit = candidates[min(quartet, count - 1)];
+  const float ceiling = layer.ceilings[unit];
+  const float cost = Quartet::cost(layer.activation, contest.rows.row(row), layer.row(unit),
+                                   layer.dim, Team::mask());
+  const bool speaks = Team::lane() % Quartet::kLanes == 0 && quartet < count;
+  return speaks ? rules::entry(cost, ceiling, unit) : rules::kNoWinner;
+}
 
-  /// The winners so far are final if every unit that reaches this score has been considered.
-  __device__ float bar(const RowBound& bound) const {
-    return bound.bar(fminf(rules::cost_of(winners_.last()), contest_.layer.top_ceiling));
-  }
-
-  /// Takes in keys that other teams have found.
-  __device__ void merge(const Key* keys, int count) {
-    for (int first = 0; first < count; first += Team::kLanes) {
-      const int index = first + Team::lane();
-      winners_.offer(index < count ? keys[index] : rules::kNoWinner, contest_.k);
-    }
-  }
-
-  __device__ void store(Key* keys) const { winners_.store(keys, contest_.k); }
-  __device__ void store() const { store(contest_.keys + row_ * contest_.k); }
-
- private:
-  const Contest& contest_;
-  std::int64_t row_;
-  TeamList winners_;
-};
+/// Winners that end with `last` are final if every unit that reaches this score has been rescored.
+__device__ inline float final_bar(const Contest& contest, const RowBound& bound, Key last) {
+  return bound.bar(fminf(rules::cost_of(last), contest.layer.top_ceiling));
+}
 
 __device__ inline void leave_to_direct_search(const ScreenArgs& args, std::int32_t row) {
   if (Team::lane() != 0) return;

@@ -38,11 +38,31 @@ __device__ float scaled(float value, float scale) {
   return rules::is_nan(value) ? rules::not_a_number() : rules::mul(value, scale);
 }
 
+/// The peak of a row that suits 16-byte loads. It is NaN for any other, and for one that holds a
+/// NaN.
+__device__ float quick_peak(const float* x, int dim) {
+  if (dim % 4 != 0 || !holds_quads(x)) return rules::not_a_number();
+  unsigned peak = 0;
+#pragma unroll 2
+  for (int i = Team::lane(); i < dim / 4; i += Team::kLanes) {
+    const float4 quad = reinterpret_cast<const float4*>(x)[i];
+    peak = max(peak, max(max(rules::magnitude_bits(quad.x), rules::magnitude_bits(quad.y)),
+                         max(rules::magnitude_bits(quad.z), rules::magnitude_bits(quad.w))));
+  }
+  return __uint_as_float(Team::highest(peak));
+}
+
 __device__ PartSummary stage_part(const detail::Part& part, std::int64_t row, bool masked,
                                   float* __restrict__ out) {
   const InputView& view = part.values;
   const auto dim = static_cast<int>(view.cols());
   const float scale = part.normalise ? 1.0F : part.scale;
+  if (out == nullptr && !part.normalise && view.dtype() == DType::float32 &&
+      view.col_stride() == 1) {
+    const float peak =
+        quick_peak(static_cast<const float*>(view.data()) + row * view.row_stride(), dim);
+    if (peak <= part.largest) return {rules::mul(peak, part.scale), true, false};
+  }
   int peak_bits = -1;
   bool missing = false;
   rules::with_element_type(view.dtype(), view.data(), [&](const auto* __restrict__ cells) {

@@ -73,19 +73,6 @@ class TeamList {
   /// The key in the last of `places`, which a newcomer must beat.
   __device__ Key last() const { return last_; }
 
-  /// Every lane gives the same key.
-  __device__ void insert(Key key, int places) {
-    if (key >= last_) return;
-    const int lane = Team::lane();
-    const Key before = Team::from(lane - 1, low_);  // Lane 0 gets place 15.
-    if (places > Team::kLanes) {
-      const Key before_high = Team::from(lane - 1, high_);
-      high_ = min(high_, max(key, lane == 0 ? before : before_high));
-    }
-    low_ = min(low_, lane == 0 ? key : max(key, before));
-    last_ = Team::from(places - 1, places > Team::kLanes ? high_ : low_);
-  }
-
   /// Each lane gives a key of its own.
   __device__ void offer(Key key, int places) {
     while (const unsigned lanes = Team::ballot(key < last_)) {
@@ -102,6 +89,18 @@ class TeamList {
 
  private:
   static_assert(kMaxPlaces == 2 * Team::kLanes);
+
+  /// Every lane gives the same key, which beats `last()`.
+  __device__ void insert(Key key, int places) {
+    const int lane = Team::lane();
+    const Key before = Team::from(lane - 1, low_);  // Lane 0 gets place 15.
+    if (places > Team::kLanes) {
+      const Key before_high = Team::from(lane - 1, high_);
+      high_ = min(high_, max(key, lane == 0 ? before : before_high));
+    }
+    low_ = min(low_, lane == 0 ? key : max(key, before));
+    last_ = Team::from(places - 1, places > Team::kLanes ? high_ : low_);
+  }
 
   Key low_ = rules::kNoWinner;
   Key high_ = rules::kNoWinner;

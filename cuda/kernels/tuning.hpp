@@ -70,13 +70,17 @@ constexpr std::int64_t candidate_pool(std::int64_t rows, std::int64_t units, int
 /// A row with more candidates than this is faster in the direct kernel.
 inline constexpr int kMaxCandidates = 8192;
 
+/// The most winners and outputs for which one thread blends a row.
+inline constexpr int kSoloPlaces = 8;
+inline constexpr int kSoloOutputs = 16;
+
 /// Each of the two buffers through which host rows travel.
 inline constexpr std::int64_t kSlotBytes = 16 << 20;
 
 /// Online learning: the rows that are searched together, and the units listed for each.
 inline constexpr int kWalkRows = 128;
 inline constexpr int kWalkListed = 8;
-/// Up to this many units, scoring all of them costs no more than scoring those that have moved.
-inline constexpr int kMaxUnlistedUnits = 128;
+/// Up to this many units, the walk scores all of them in one round, and needs no search.
+inline constexpr int kMaxUnlistedUnits = 256;
 
 }  // namespace cpn::gpu

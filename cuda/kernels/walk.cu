@@ -1,7 +1,6 @@
 // The online rule for instars: one thread block takes the steps strictly in turn.
 //
-// Work split  Each thread holds one entry of one row's list. For a step, the teams rescore the
-// units
+// Work split  Each thread holds one entry of one row's list. For a step, quartets rescore the units
 //             that have moved since the lists were made, and all threads then move the winner.
 // Invariant   A unit that has not moved still has the key that the search gave it, and if it is not
 //             listed, that key is above the list's last. So the best of the moved and the listed
@@ -9,7 +8,7 @@
 #include "learn.hpp"
 #include "ptx.cuh"
 #include "rules/step.hpp"
-#include "team.cuh"
+#include "steps.cuh"
 
 namespace cpn::gpu {
 namespace {
@@ -31,6 +30,55 @@ __device__ Key block_minimum(Key key, Key (&minima)[32]) {
   if (threadIdx.x % 32 == 0) minima[threadIdx.x / 32] = key;
   __syncthreads();
   return warp_minimum(minima[threadIdx.x % 32]);
+}
+
+/// The last winner's count, which is on its way to memory while the next step starts.
+struct LastWin {
+  std::int32_t unit = -1;
+  std::int64_t wins = 0;
+};
+
+/// The units that are scored for a step.
+struct Field {
+  const std::int32_t* units;  ///< null for all
+  std::int64_t count;
+  std::int64_t allowed_wins;
+  LastWin last;
+
+  __device__ std::int32_t unit(std::int64_t index) const {
+    return units == nullptr ? static_cast<std::int32_t>(index) : units[index];
+  }
+  __device__ bool allows(const WalkArgs& args, std::int32_t unit) const {
+    return (unit == last.unit ? last.wins : args.wins[unit]) <= allowed_wins;
+  }
+};
+
+/// The best key in this thread's share of the field.
+__device__ Key best_for_whole_row(const WalkArgs& args, const float* x, const Field& field) {
+  constexpr int kWarpQuartets = 32 / Quartet::kLanes;
+  Key best = rules::kNoWinner;
+  for (std::int64_t first = threadIdx.x / 32 * kWarpQuartets; first < field.count;
+       first += kThreads / Quartet::kLanes) {
+    const std::int32_t unit =
+        field.unit(min(first + threadIdx.x % 32 / Quartet::kLanes, field.count - 1));
+    const bool allowed = field.allows(args, unit);
+    const float cost =
+        Quartet::cost(args.activation, x, args.instar + std::int64_t{unit} * args.rows.dim,
+                      args.rows.dim, kWholeWarp);
+    if (allowed) best = min(best, rules::make_key(cost, unit));
+  }
+  return best;
+}
+
+__device__ Key best_for_partial_row(const WalkArgs& args, const float* x, const Field& field) {
+  Key best = rules::kNoWinner;
+  for (std::int64_t index = Team::index(); index < field.count; index += kTeams) {
+    const std::int32_t unit = field.unit(index);
+    const float cost = rules::cost<Team>(
+        args.activation, x, args.instar + std::int64_t{unit} * args.rows.dim, args.rows.dim, true);
+    if (field.allows(args, unit)) best = min(best, rules::make_key(cost, unit));
+  }
+  return best;
 }
 
 /// Writes one part of a unit from `moved`, at length 1; or leaves it if `moved` is null.
@@ -88,9 +136,7 @@ __global__ void __launch_bounds__(kThreads) walk_kernel(const __grid_constant__ 
   const std::int64_t own_wins =
       own_entry == rules::kNoWinner ? 0 : args.wins[rules::unit_of(own_entry)];
   int moved_count = 0;
-  // The count of the last winner, which is on its way to memory while the next step starts.
-  std::int32_t last_winner = -1;
-  std::int64_t last_wins = 0;
+  LastWin last;
 
   for (int step = 0; step < args.rows.count; ++step) {
     const RowState state = args.rows.states[step];
@@ -106,15 +152,9 @@ __global__ void __launch_bounds__(kThreads) walk_kernel(const __grid_constant__ 
     for (int all = has_lists ? 0 : 1; all < 2 && state != RowState::absent; ++all) {
       const Key last_listed = all ? rules::kNoWinner : args.listed[(step + 1) * kWalkListed - 1];
       Key key = own_step == step && own_wins <= allowed ? own_entry : rules::kNoWinner;
-      const std::int64_t count = all ? args.units : moved_count;
-      for (std::int64_t index = Team::index(); index < count; index += kTeams) {
-        const std::int32_t unit = all ? static_cast<std::int32_t>(index) : moved[index];
-        const std::int64_t wins = unit == last_winner ? last_wins : args.wins[unit];
-        const float cost =
-            rules::cost<Team>(args.activation, x, args.instar + std::int64_t{unit} * dim, dim,
-                              state == RowState::partial);
-        if (wins <= allowed) key = min(key, rules::make_key(cost, unit));
-      }
+      const Field field = {all ? nullptr : moved, all ? args.units : moved_count, allowed, last};
+      key = min(key, state == RowState::whole ? best_for_whole_row(args, x, field)
+                                              : best_for_partial_row(args, x, field));
       best = block_minimum(key, minima[all]);
       if (best <= last_listed) break;
     }
@@ -126,15 +166,14 @@ __global__ void __launch_bounds__(kThreads) walk_kernel(const __grid_constant__ 
       __syncthreads();
       continue;
     }
-    last_winner = winner;
-    last_wins = args.wins[winner] + 1;
-    move_winner(args, step, best, last_wins);
+    last = {winner, args.wins[winner] + 1};
+    move_winner(args, step, best, last.wins);
     if (rules::unit_of(own_entry) == winner) own_entry = rules::kNoWinner;
     if (has_lists && threadIdx.x == 0) moved[moved_count] = winner;
     const bool had_moved =
         __syncthreads_or(threadIdx.x < moved_count && moved[threadIdx.x] == winner);
     if (has_lists && !had_moved) ++moved_count;
-    if (threadIdx.x == 0) args.wins[winner] = last_wins;
+    if (threadIdx.x == 0) args.wins[winner] = last.wins;
   }
 }
 

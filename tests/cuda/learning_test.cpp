@@ -107,7 +107,7 @@ TEST(CudaLearning, AWalkGivesTheSequentialResult) {
   const WalkCase cases[] = {
       {},
       {.units = 40, .search = Search::automatic, .conscience = 1.5},  // No lists.
-      {.search = Search::direct, .rate = rules::kInverseWins, .gaps = 0.2},
+      {.units = 300, .search = Search::direct, .rate = rules::kInverseWins, .gaps = 0.2},
       {.conscience = 1, .data = Data::clusters},  // Blocks end where the bench empties.
       {.units = 20, .conscience = 1},             // Units come off it within a block.
       {.rate = 1, .data = Data::duplicates},
