@@ -32,11 +32,6 @@ Floats with_safe_gaps(Floats values, Random& random) {
 
 class Agreement : public BackendTest {
  protected:
-  /// A simulated GPU gets fewer and smaller cases.
-  int by_device(int real, int simulated) {
-    return context().description().find("ptxsim") == std::string::npos ? real : simulated;
-  }
-
   /// Checks a recall under each way of searching.
   void expect_agreement(const Network& net, InputView x, const RecallOptions& options) {
     const Answer expected = answer(net, reference_, x, options);
@@ -71,20 +66,20 @@ class RecallAgreement : public Agreement {};
 CPN_TEST_ON_TUNED_BACKENDS(RecallAgreement);
 
 TEST_P(RecallAgreement, OnRandomCases) {
-  for (int seed = 0; seed < seed_count(by_device(300, 50)) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < seed_count(300) && !HasFailure(); ++seed) {
     Random random(seed);
     const auto kind = Data(seed % kDataKinds);
     const Activation activation = draw_activation(random);
-    const std::int64_t products = by_device(1'000'000, 200'000);
+    constexpr std::int64_t kProducts = 1'000'000;
     const std::int64_t dim = draw_size(random, random.pick({4, 20, 70, 140, 300}));
-    const std::int64_t units = draw_size(random, std::min<std::int64_t>(products / 8 / dim, 2100));
+    const std::int64_t units = draw_size(random, std::min<std::int64_t>(kProducts / 8 / dim, 2100));
     const std::int64_t rows =
-        draw_size(random, std::min<std::int64_t>(products / (dim + 16) / units, 300));
+        draw_size(random, std::min<std::int64_t>(kProducts / (dim + 16) / units, 300));
     RecallOptions options;
     options.k = std::min(units, random.pick<std::int64_t>({1, 1, 1, 2, 3, 3, 4, 8, 32, 33, 100}));
     if (units <= 300 && random.chance(0.1)) options.k = units;
     options.blend = random.pick({Blend::automatic, Blend::inverse_distance, Blend::barycentric});
-    if (options.k > by_device(33, 8)) options.blend = Blend::automatic;
+    if (options.k > 33) options.blend = Blend::automatic;
     if (activation == Activation::cosine && random.chance(0.3)) options.blend = Blend::proportional;
     const bool masked = random.chance(0.2);
     const bool limited = random.chance(0.25);
@@ -122,10 +117,16 @@ TEST_P(RecallAgreement, OnRandomCases) {
   }
 }
 
+/// Whether a screen keeps so many units that a GPU hands the row to its direct kernel.
+bool is_hard_to_screen(Data kind, Activation activation) {
+  return kind == Data::clusters || kind == Data::duplicates || kind == Data::row_scales ||
+         kind == Data::outliers || (kind == Data::offset && activation == Activation::cosine);
+}
+
 TEST_P(RecallAgreement, OnEveryKindOfDataThroughTheScreen) {
-  const std::int64_t rows = by_device(40, 9);
+  const std::int64_t rows = 40;
   for (int kind = 0; kind < kDataKinds; ++kind) {
-    const Floats w = make_data(Data(kind), by_device(1100, 260), 48, 1);
+    const Floats w = make_data(Data(kind), 1100, 48, 1);
     const Floats x = make_data(Data(kind), rows, 48, 2);
     for (const Activation activation : kActivations) {
       SCOPED_TRACE(testing::Message() << name_of(Data(kind)) << ", " << name_of(activation));
@@ -133,7 +134,9 @@ TEST_P(RecallAgreement, OnEveryKindOfDataThroughTheScreen) {
       Context screen = make_context({.search = Search::screen});
       EXPECT_TRUE(
           same_bits(answer(net, screen, x, {.k = 3}), answer(net, reference_, x, {.k = 3})));
-      EXPECT_EQ(screen.statistics().screened_rows, rows);
+      const Statistics counts = screen.statistics();
+      const bool may_hand_over = on_gpu() && is_hard_to_screen(Data(kind), activation);
+      EXPECT_EQ(counts.screened_rows + (may_hand_over ? counts.direct_rows : 0), rows);
     }
   }
 }
@@ -148,7 +151,7 @@ TEST_P(RecallAgreement, ADirectSearchScreensNothing) {
 }
 
 TEST_P(RecallAgreement, ForFewRowsAgainstManyUnits) {
-  const Floats w = make_data(Data::lattice, by_device(40'000, 3000), 20, 1);
+  const Floats w = make_data(Data::lattice, 40'000, 20, 1);
   const Network net = Network::store(reference_, w);
   for (const int rows : {1, 3}) {
     for (const int k : {1, 3, 40}) {
@@ -160,13 +163,13 @@ TEST_P(RecallAgreement, ForFewRowsAgainstManyUnits) {
 TEST_P(RecallAgreement, ForManyRowsAgainstFewUnits) {
   for (const int dim : {2, 16, 40}) {
     const Network net = Network::store(reference_, gaussian(12, dim, 1), gaussian(12, 2, 2));
-    expect_agreement(net, gaussian(by_device(20'000, 300), dim, 3), {.k = 2});
+    expect_agreement(net, gaussian(20'000, dim, 3), {.k = 2});
   }
 }
 
 // Each unit beats all before it, which is the worst order for a running list of candidates.
 TEST_P(RecallAgreement, WhenUnitsComeWorstFirst) {
-  Floats w = gaussian(by_device(3000, 500), 32, 1);
+  Floats w = gaussian(3000, 32, 1);
   for (std::int64_t unit = 0; unit < w.rows(); ++unit) w(unit, 0) += 5.0F * float(w.rows() - unit);
   const Network net = Network::store(reference_, w);
   for (const int k : {1, 3, 32}) expect_agreement(net, gaussian(7, 32, 2), {.k = k});
@@ -188,12 +191,12 @@ TEST_P(RecallAgreement, AtBothEndsOfTheRange) {
 
 // A backend keeps its own copy of the weights from the first recall on, and must keep it current.
 TEST_P(RecallAgreement, AfterEveryEdit) {
-  for (int seed = 0; seed < seed_count(by_device(15, 3)) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < seed_count(15) && !HasFailure(); ++seed) {
     Random random(seed);
     const std::int64_t dim = random.pick({3, 24, 64});
     const Floats start = gaussian(random.pick({3, 60, 127, 250}), dim, seed);
     Network net = Network::store(context(), start, {}, {.activation = kActivations[seed % 3]});
-    for (int edit = 0; edit < by_device(25, 10) && !HasFailure(); ++edit) {
+    for (int edit = 0; edit < 25 && !HasFailure(); ++edit) {
       // New rows may lie far outside the range for which a screen was scaled.
       const Floats fresh = scaled(gaussian(random.pick({1, 1, 2, 70}), dim, random.bits()),
                                   random.pick({1.0F, 1.0F, 1.0F, 1e-3F, 3.0F, 1e6F}));
@@ -231,7 +234,7 @@ class LearningAgreement : public Agreement {
     const std::vector<double> expected_reports = reports;
     constexpr int kThreads[] = {1, 2, 7};
     // On a GPU the threads do not matter, and the ways of searching take turns.
-    for (int i = 0; i < by_device(3, 1); ++i) {
+    for (int i = 0; i < (on_gpu() ? 1 : 3); ++i) {
       const Search search = kSearches[(options.seed + i) % 3];
       SCOPED_TRACE(testing::Message() << kThreads[i] << " threads, search " << name_of(search));
       Context threaded = make_context({.threads = kThreads[i], .search = search});
@@ -253,16 +256,16 @@ Schedule draw_schedule(Random& random) {
 }
 
 TEST_P(LearningAgreement, OnRandomCasesOfEachRuleAndActivation) {
-  for (int seed = 0; seed < seed_count(by_device(108, 27)) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < seed_count(108) && !HasFailure(); ++seed) {
     Random random(seed);
     const auto kind = Data(seed % kDataKinds);
     const std::int64_t dim = draw_size(random, random.pick({4, 20, 70}));
-    const std::int64_t rows = 3 + draw_size(random, by_device(600, 70));
-    const TrainOptions options = {
+    const std::int64_t rows = 3 + draw_size(random, 600);
+    TrainOptions options = {
         .units = 2 + draw_size(random, std::min<std::int64_t>(300'000 / rows / (dim + 16), 140)),
         .activation = kActivations[seed / 3 % 3],
         .rule = kRules[seed % 3],
-        .epochs = random.between(1, by_device(4, 2)),
+        .epochs = random.between(1, 4),
         .init = random.pick(
             {Start::kmeans_plus_plus, Start::rows, Start::classes, Start::unit_vectors}),
         .seed = random.bits(),
@@ -271,13 +274,15 @@ TEST_P(LearningAgreement, OnRandomCasesOfEachRuleAndActivation) {
         .balance = random.pick({0.5F, 0.2F}),
         .alpha = draw_schedule(random),
         .beta = draw_schedule(random),
-        .alpha_y = draw_schedule(random),
-        .beta_x = draw_schedule(random),
-        .together = random.chance(0.5),
+        .together = seed % 3 == 2 && random.chance(0.5),
         .conscience = seed % 3 == 2 ? random.pick({0.0, 0.0, 1.0, 1.5}) : 0,
         .shuffle = random.chance(0.7),
         .batch_size = random.pick({17, 64, 4096}),
         .restart_dead = random.chance(0.7)};
+    if (options.full) {
+      options.alpha_y = draw_schedule(random);
+      options.beta_x = draw_schedule(random);
+    }
     SCOPED_TRACE(testing::Message()
                  << "seed " << seed << ": " << rows << " x " << options.units << " x " << dim
                  << ", " << name_of(kind) << ", " << name_of(options.rule) << ", "
@@ -306,18 +311,18 @@ TEST_P(LearningAgreement, OnRandomCasesOfEachRuleAndActivation) {
 // screened against weights that then move, and batch epochs that skip settled rows.
 TEST_P(LearningAgreement, OnLargerCases) {
   const Data kinds[] = {Data::gaussian, Data::clusters, Data::lattice, Data::outliers};
-  for (int seed = 0; seed < seed_count(by_device(6, 3)) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < seed_count(6) && !HasFailure(); ++seed) {
     const bool online = seed % 2 == 0;
     SCOPED_TRACE(testing::Message() << "seed " << seed);
-    expect_agreement(make_data(kinds[seed / 2 % 4], by_device(1500, 300), 32, seed), {},
-                     {.units = online ? by_device(300, 130) : 64,
+    expect_agreement(make_data(kinds[seed / 2 % 4], 1500, 32, seed), {},
+                     {.units = online ? 300 : 64,
                       .activation = kActivations[seed % 3],
                       .rule = online ? Rule::online : Rule::batch,
-                      .epochs = online ? 1 : by_device(8, 3),
+                      .epochs = online ? 1 : 8,
                       .init = online ? Start::rows : Start::kmeans_plus_plus,
                       .seed = static_cast<std::uint64_t>(seed),
                       .alpha = {Decay::linear, 0.7, 0.01},
-                      .together = true,
+                      .together = online,
                       .conscience = seed % 6 == 2 ? 1.5 : 0});
   }
 }
@@ -327,7 +332,6 @@ TEST_P(LearningAgreement, OnLargerCases) {
 class LargeJob : public Agreement {
  protected:
   void SetUp() override {
-    if (by_device(1, 0) == 0) GTEST_SKIP() << "too large to simulate";
     contexts_.push_back(make_context({.threads = 2}));
     contexts_.push_back(make_context({.threads = 7, .search = Search::screen}));
     contexts_.push_back(make_context({.threads = 3, .memory_budget = kSmallBudget}));

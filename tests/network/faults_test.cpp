@@ -41,7 +41,7 @@ TEST_P(Faults, NearbyLargeValuesDoNotCancel) {
 
 TEST_P(Faults, TheBatchSizeDoesNotChangeTheAnswer) {
   const Network net = Network::store(context(), column({10002, 10001, 10000}));
-  const std::int64_t rows = on_gpu() ? 5000 : 200'000;
+  const std::int64_t rows = 200'000;
   const Answer alone = answer(net, context(), column({10000.25F}), {.k = 3});
   const Answer all = answer(net, context(), Floats(rows, 1, 10000.25F), {.k = 3});
   EXPECT_TRUE(same_bits(all.winners.units, {alone.winners.units.data(), rows, 3, 0, 1}));
@@ -112,9 +112,9 @@ TEST_P(Faults, ABadShapeIsRefusedWithNothingWritten) {
 }
 
 TEST_P(Faults, TheFirstBadValueIsNamedByRowAndColumn) {
-  const Floats w = gaussian(on_gpu() ? 20 : 200, 37, 1);
+  const Floats w = gaussian(200, 37, 1);
   const Network net = Network::store(context(), w);
-  const std::int64_t rows = on_gpu() ? 300 : 3000;
+  const std::int64_t rows = 3000;
   for (const float bad : {kNaN, kInfinity, -kInfinity, 1e20F}) {
     Floats x = gaussian(rows, 37, 2);
     x(141, 35) = x(141, 36) = x(142, 0) = x(rows - 1, 2) = bad;
@@ -141,7 +141,7 @@ TEST_P(Faults, AnyScaleGetsTheRightWinnersOrARefusal) {
   const Floats x = gaussian(6, 5, 2);
   for (const Activation activation : kActivations) {
     const Units expected = oracle::winners(activation, w, x, 3).units;
-    for (int exponent = -125; exponent <= 125; exponent += on_gpu() ? 25 : 1) {
+    for (int exponent = -125; exponent <= 125; ++exponent) {
       const float scale = std::ldexp(1.0F, exponent);
       try {
         const Network net = Network::store(context(), scaled(w, scale), {}, {activation});
@@ -304,7 +304,6 @@ TEST_P(Faults, AnyTypeAndLayoutActsAsItsFloat32Copy) {
   const std::pair<int, int> strides[] = {{35, 1}, {38, 1}, {1, 11}, {70, 2}, {-35, -1}};
   for (int type = 0; type <= static_cast<int>(DType::uint64); ++type) {
     for (int layout = 0; layout < 5; ++layout) {
-      if (on_gpu() && type > 0 && layout != type % 5) continue;
       SCOPED_TRACE(testing::Message() << "type " << type << ", layout " << layout);
       const auto [row_stride, col_stride] = strides[layout];
       const TypedRows x = typed_rows(DType(type), 11, 35, row_stride, col_stride);
@@ -322,7 +321,7 @@ TEST_P(Faults, AnyTypeAndLayoutActsAsItsFloat32Copy) {
 }
 
 TEST_P(Faults, AMeanIsExactWithAnyNumberOfThreads) {
-  Floats x(on_gpu() ? 600 : 60'000, 1);
+  Floats x(60'000, 1);
   for (std::int64_t r = 0; r < x.rows(); ++r) x(r, 0) = r % 3 == 1 ? 1 : 1e8F * float(1 - r % 3);
   for (const int threads : {1, 2, 7}) {
     Context threaded = make_context({.threads = threads});
@@ -398,7 +397,7 @@ class Surroundings : public BackendTest {};
 CPN_TEST_ON_ALL_BACKENDS(Surroundings);
 
 TEST_P(Surroundings, RecallAfterAForkFinishesOrSaysWhyNot) {
-  const Floats w = gaussian(on_gpu() ? 20 : 400, 64, 1);
+  const Floats w = gaussian(400, 64, 1);
   Context threaded = make_context({.threads = 3});
   const Network net = Network::store(threaded, w);
   ASSERT_TRUE(same_bits(net.recall(threaded, w), w));
@@ -451,7 +450,7 @@ class OddFloatMode {
 };
 
 TEST_P(Surroundings, TheCallersFloatingPointModeNeitherMattersNorChanges) {
-  const std::int64_t rows = on_gpu() ? 24 : 400;
+  const std::int64_t rows = 400;
   const Floats x = make_data(Data::denormals, rows, 20, 1);
   const Floats y = scaled(gaussian(rows, 2, 2), 1e-40F);
   const Floats cues = gaussian(rows, 20, 3);
@@ -484,8 +483,8 @@ TEST_P(Surroundings, TheCallersFloatingPointModeNeitherMattersNorChanges) {
 }
 
 TEST_P(Surroundings, ThreadsShareANetworkFromItsFirstRecallOn) {
-  const Floats w = gaussian(on_gpu() ? 130 : 600, 32, 1);
-  const Floats x = gaussian(on_gpu() ? 8 : 60, 32, 2);
+  const Floats w = gaussian(600, 32, 1);
+  const Floats x = gaussian(60, 32, 2);
   Network net = Network::store(context(), w);
   for (std::int32_t round = 0; round < 3; ++round) {
     Context plain = reference();
@@ -504,7 +503,7 @@ TEST_P(Surroundings, ThreadsShareANetworkFromItsFirstRecallOn) {
 
 TEST_P(Surroundings, ScratchStaysWithinTheBudget) {
   constexpr std::int64_t kBudget = 1 << 20;
-  const Floats w = make_data(Data::clusters, on_gpu() ? 20 : 200, 64, 1);
+  const Floats w = make_data(Data::clusters, 200, 64, 1);
   const Floats x = make_data(Data::clusters, 4500, 64, 2);
   ASSERT_GT(std::ssize(x.values()) * 4, kBudget);
   const Network net = Network::store(context(), w);

@@ -93,7 +93,7 @@ class Learning : public BackendTest {
 CPN_TEST_ON_ALL_BACKENDS(Learning);
 
 TEST_P(Learning, TheOnlineRuleIsTheSequentialLoop) {
-  const std::int64_t rows = on_gpu() ? 40 : 600;
+  const std::int64_t rows = 600;
   const Weights start = {gaussian(8, 19, 1), gaussian(8, 3, 2)};
   for (const Activation activation : kActivations) {
     for (int variant = 0; variant < 4; ++variant) {
@@ -177,7 +177,7 @@ TEST_P(Learning, EachEpochTakesEveryRowOnceInAnOrderSetByTheSeed) {
 }
 
 TEST_P(Learning, ABatchEpochMovesEachInstarToTheMeanOfItsRows) {
-  const std::int64_t rows = on_gpu() ? 200 : 3000;
+  const std::int64_t rows = 3000;
   const Floats start = gaussian(5, 18, 1);
   for (const double gaps : {0.0, 0.2}) {
     const Floats x = with_gaps(gaussian(rows, 18, 2), gaps, 4);
@@ -268,6 +268,16 @@ TEST_P(Learning, LabelsGiveEachUnitItsClassFrequencies) {
   EXPECT_EQ(to_vector(net.wins()), (std::vector<std::int64_t>{4, 2}));
 }
 
+TEST_P(Learning, UnlabelledRowsDoNotSkewAnOutstar) {
+  const Floats labels = column({kNaN, kNaN, kNaN, 1, 2});
+  for (const Rule rule : kRules) {
+    const Network net =
+        train(Floats(5, 1), Labels{labels},
+              {.rule = rule, .epochs = 1, .missing = Missing::mask, .shuffle = false});
+    EXPECT_TRUE(same_bits(net.outstar(), Floats{{0.5F, 0.5F}})) << name_of(rule);
+  }
+}
+
 TEST_P(Learning, ADeadUnitRestartsOnTheWorstServedRow) {
   const Floats x = column({0, 1, 2, 30});
   const Floats start = column({1, 1000});
@@ -325,8 +335,7 @@ TEST_P(Learning, EpochsReportTheirErrorsUntilNoWinnerChanges) {
 
 TEST_P(Learning, TheBatchRuleNeverRaisesTheQuantisationError) {
   History history;
-  train(gaussian(on_gpu() ? 150 : 1500, 4, 1), {},
-        {.units = 12, .epochs = 6, .on_epoch = history.callback()});
+  train(gaussian(1500, 4, 1), {}, {.units = 12, .epochs = 6, .on_epoch = history.callback()});
   ASSERT_GE(history.epochs.size(), 3U);
   EXPECT_TRUE(std::ranges::is_sorted(history.epochs, std::greater{}, &Epoch::quantisation_error));
 }
@@ -467,7 +476,7 @@ TEST_P(Learning, AnyScaleLearnsTheSameOrIsRefused) {
     for (const bool full : {false, true}) {
       const TrainOptions options = {.units = 4, .rule = rule, .epochs = 2, .full = full};
       const Floats expected(train(x, x, options).instar());
-      for (int exponent = -120; exponent <= 120; exponent += on_gpu() ? 80 : 5) {
+      for (int exponent = -120; exponent <= 120; exponent += 5) {
         const float scale = std::ldexp(1.0F, exponent);
         try {
           EXPECT_TRUE(
@@ -482,7 +491,7 @@ TEST_P(Learning, AnyScaleLearnsTheSameOrIsRefused) {
 }
 
 TEST_P(Learning, ResumingGivesTheBitsOfAnUnbrokenRun) {
-  const Floats x = gaussian(on_gpu() ? 40 : 300, 5, 1);
+  const Floats x = gaussian(300, 5, 1);
   const Floats y = gaussian(x.rows(), 2, 2);
   const TrainOptions variants[] = {
       {.rule = Rule::batch},
@@ -494,7 +503,7 @@ TEST_P(Learning, ResumingGivesTheBitsOfAnUnbrokenRun) {
   for (TrainOptions options : variants) {
     SCOPED_TRACE(testing::Message() << name_of(options.rule) << (options.full ? ", full" : ""));
     options.units = 7;
-    options.epochs = on_gpu() ? 2 : 4;
+    options.epochs = 4;
     const Network expected = train(x, y, options);
 
     // Each attempt is cut off at its second report, and so gets one epoch further than the last.
@@ -594,6 +603,9 @@ TEST_F(Training, BadOptionsAreNamed) {
       {"beta", {.rule = online, .beta = -0.1}},
       {"alpha_y", {.rule = online, .full = true, .alpha_y = 2}},
       {"beta_x", {.rule = online, .full = true, .beta_x = 2}},
+      {"alpha_y", {.rule = online, .alpha_y = 0.5}},
+      {"together", {.together = true}},
+      {"conscience", {.conscience = 2}},
       {"conscience", {.rule = online, .conscience = 0.5}},
       {"conscience", {.rule = online, .conscience = kNaN}},
       {"batch_size", {.rule = Rule::minibatch, .batch_size = 0}},
