@@ -62,6 +62,7 @@ class Shortlists {
       own = best_of(own, groups_of(index));
     }
     float score = kOutcast;
+#pragma unroll 1
     for (int place = 0; place < args_.rank; ++place) {
       score = Team::highest(own.x);
       if (Team::lane() == __ffs(Team::ballot(own.x == score)) - 1) {
@@ -121,6 +122,7 @@ class Shortlists {
 /// Writes the lowest `k` of the desk's keys in order, each by counting those below it, and returns
 /// the last of them.
 __device__ Key place_winners(Desk& desk, int count, Key* winners, int k) {
+#pragma unroll 1
   for (int place = Team::lane(); place < k; place += Team::kLanes)
     winners[place] = rules::kNoWinner;
   Team::once([&] { desk.last_winner = rules::kNoWinner; });
@@ -145,7 +147,7 @@ __device__ void leave_to_second_pass(const ScreenArgs& args, std::int32_t row, f
   args.candidate_counts[close] = 0;
 }
 
-__global__ void __launch_bounds__(kTeamBlockThreads, 8)
+__global__ void __launch_bounds__(kTeamBlockThreads, 7)
     decide_kernel(const __grid_constant__ ScreenArgs args) {
   __shared__ Desk desks[kTeamBlockThreads / Team::kLanes];
   Desk& desk = desks[threadIdx.x / Team::kLanes];

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kTeams = kTeamBlockThreads / Team::kLanes;
 
-__global__ void __launch_bounds__(kTeamBlockThreads)
+__global__ void __launch_bounds__(kTeamBlockThreads, 6)
     decide_close_kernel(const __grid_constant__ ScreenArgs args) {
   __shared__ Key team_winners[kTeams * kMaxPlaces];
   const Contest& contest = args.contest;

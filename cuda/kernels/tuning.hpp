@@ -79,8 +79,8 @@ inline constexpr std::int64_t kSlotBytes = 16 << 20;
 
 /// Online learning: the rows that are searched together, and the units listed for each.
 inline constexpr int kWalkRows = 128;
-inline constexpr int kWalkListed = 8;
-/// Up to this many units, the walk scores all of them in one round, and needs no search.
+inline constexpr int kWalkListed = 4;
+/// Up to this many units, the walk scores all of them sooner than a search could help.
 inline constexpr int kMaxUnlistedUnits = 256;
 
 }  // namespace cpn::gpu

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kThreads = kWalkRows * kWalkListed;
 constexpr int kTeams = kThreads / Team::kLanes;
-static_assert(kThreads == 32 * 32, "one warp reduces the minima of all");
+constexpr int kWarps = kThreads / 32;
 
 __device__ Key warp_minimum(Key key) {
   const auto high = static_cast<unsigned>(key >> 32);
@@ -25,11 +25,11 @@ __device__ Key warp_minimum(Key key) {
 }
 
 /// Every thread gets the minimum. A barrier must come before `minima` is used again.
-__device__ Key block_minimum(Key key, Key (&minima)[32]) {
+__device__ Key block_minimum(Key key, Key (&minima)[kWarps]) {
   key = warp_minimum(key);
   if (threadIdx.x % 32 == 0) minima[threadIdx.x / 32] = key;
   __syncthreads();
-  return warp_minimum(minima[threadIdx.x % 32]);
+  return warp_minimum(minima[threadIdx.x % kWarps]);
 }
 
 /// The last winner's count, which is on its way to memory while the next step starts.
@@ -123,8 +123,8 @@ __device__ void move_winner(const WalkArgs& args, int step, Key winner, std::int
   }
 }
 
-__global__ void __launch_bounds__(kThreads) walk_kernel(const __grid_constant__ WalkArgs args) {
-  __shared__ Key minima[2][32];
+__global__ void __launch_bounds__(kThreads, 1) walk_kernel(const __grid_constant__ WalkArgs args) {
+  __shared__ Key minima[2][kWarps];
   __shared__ std::int32_t moved[kWalkRows];
   const int dim = args.rows.dim;
   const bool has_lists = args.listed != nullptr;
