@@ -88,12 +88,12 @@ struct Kernels {
   /// The lowest key of one row among `units`.
   Key (*best_of)(const Layer& layer, const float* x, bool partial,
                  std::span<const std::int32_t> units);
-  /// Scores every unit, a tile of rows at a time. Not for partial rows under `cosine`.
+  /// Scores every unit, a tile of rows at a time.
   void (*direct)(const Contest& contest, Workspace& workspace);
   /// Rounds `units`, which ascend, into `packed`.
   void (*pack)(const Layer& layer, std::span<const std::int32_t> units, Packed& packed,
                Workspace& workspace);
-  /// Scores the units that the screen cannot rule out. Not for partial rows.
+  /// Scores the units that the screen cannot rule out. Not for partial rows under `cosine`.
   /// Returns false, with `best` unspecified, rather than rescore more than `patience` units a row.
   bool (*screen)(const Contest& contest, const Packed& packed, std::int64_t patience,
                  Workspace& workspace);

@@ -1,6 +1,8 @@
 // A layer rounded to small integers, in the order in which the screen reads it.
 #pragma once
 
+#include <atomic>
+
 #include "cpu/kernels.hpp"
 
 namespace cpn::cpu {
@@ -20,8 +22,17 @@ struct Group {
 };
 
 struct Packed : detail::Mirror {
+  /// Its `dim` is that of the rounded vectors: twice the layer's for `gap_weight` above 0.
   rules::Screening screening = {};
   std::vector<float> centre;
+  /// For distances from partial rows. With g this weight and m the row's mask, a row is screened as
+  /// [x' m, g (1 - m)] and a unit as [w', w'^2 / 2g], whose product takes the unobserved components
+  /// out of |w'|^2. Only the first halves count in the row's offset and the unit's bias.
+  float gap_weight = 0;
+  /// Whether a unit's second half is too large for the screen.
+  std::atomic<bool> overflows = false;
+  /// No live unit has a higher ceiling.
+  float highest_ceiling = 0;
   int words = 0;                         ///< of each unit
   std::vector<rules::Rounded> measures;  ///< of each unit; 0 for a removed one
   detail::Storage<std::byte> groups;
@@ -35,8 +46,9 @@ struct Packed : detail::Mirror {
   }
 };
 
-/// The layer's mirror for these kernels, brought up to date with a thread for each workspace.
-const Packed& packed_layer(const Layer& layer, const Kernels& kernels,
+/// The layer's mirror for these kernels and for whole or partial rows, brought up to date with a
+/// thread for each workspace.
+const Packed& packed_layer(const Layer& layer, const Kernels& kernels, bool partial,
                            std::span<Workspace> workspaces);
 
 }  // namespace cpn::cpu

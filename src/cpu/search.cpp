@@ -31,14 +31,15 @@ Searcher::Searcher(Machine& machine, const Layer& layer, const Rows& rows, std::
   const Kernels& kernels = machine.kernels;
   const std::int64_t dim = layer.dim();
   const std::int64_t per_row = staged_bytes(rows) + std::int64_t{sizeof(Key)} * k + sizeof(int);
-  Scratch tiled = kernels.tile_scratch(layer.dim(), std::min(k, kMaxTiledK));
+  Scratch tiled = kernels.tile_scratch(screened_dim(rows.masked), std::min(k, kMaxTiledK));
   tiled = {fixed + tiled.fixed + tiled.per_row * kernels.lanes, per_row + tiled.per_row};
   tiles_fit_ = k <= kMaxTiledK && machine.affords(tiled.fixed + tiled.per_row * kernels.lanes);
 
   const int sample = static_cast<int>(std::min<std::int64_t>(count, kMostBlockRows));
   const Method method = fastest(sample, /*partial=*/false, /*with_screen=*/true);
   screens_ = method == Method::screen;
-  const int threads = threads_for(cycles(method, sample) / sample * count, machine.threads());
+  const int threads =
+      threads_for(cycles(method, sample, false) / sample * count, machine.threads());
   splits_units_ = threads > 1 && k <= kMaxTiledK &&
                   count < std::int64_t{kernels.tile_rows} * threads &&
                   layer.units() > 512 * std::int64_t{threads};
@@ -62,82 +63,93 @@ Searcher::Searcher(Machine& machine, const Layer& layer, const Rows& rows, std::
                : machine.fit(rows.operation, wanted, 1, fixed, per_row);
 }
 
-void Searcher::refresh() {
-  if (screens_)
-    packed_ = &packed_layer(layer_, machine_.kernels, machine_.workspaces(share_.threads));
+void Searcher::refresh() const {
+  if (screens_) packed_layer(layer_, machine_.kernels, false, machine_.workspaces(share_.threads));
 }
 
-bool Searcher::can_use(Method method, bool partial) const {
-  if (method == Method::direct) {
-    return tiles_fit_ && !(partial && layer_.activation() == Activation::cosine);
-  }
-  return tiles_fit_ && !partial && machine_.kernels.per_word != 0 &&
-         machine_.search != Search::direct && layer_.dim() <= rules::kMaxScreenedDim &&
-         layer_.units() <= kMaxScreenedUnits;
+bool Searcher::can_screen(bool partial) const {
+  return tiles_fit_ && machine_.kernels.per_word != 0 && machine_.search != Search::direct &&
+         !(partial && layer_.activation() == Activation::cosine) &&
+         screened_dim(partial) <= rules::kMaxScreenedDim && layer_.units() <= kMaxScreenedUnits;
 }
 
-// The constants are fitted to Zen 5. They only have to rank the methods.
-double Searcher::cycles(Method method, int count) const {
+int Searcher::screened_dim(bool partial) const {
+  return partial && layer_.activation() == Activation::euclidean ? 2 * layer_.dim() : layer_.dim();
+}
+
+// These estimates are fitted to Zen 5. They only have to rank the methods.
+double Searcher::rescoring_cycles() const {
+  const bool cached = layer_.units() * layer_.dim() <= 1 << 18;
+  return (cached ? 2.0 : 4.0) * layer_.dim() / machine_.kernels.lanes + 30;
+}
+
+double Searcher::cycles(Method method, int count, bool partial) const {
   const Kernels& kernels = machine_.kernels;
   const auto units = static_cast<double>(layer_.units());
-  const double dim = layer_.dim();
-  const double row_vectors = dim / kernels.lanes;
-  const double vectors = (count + kernels.lanes - 1) / kernels.lanes;  // NOLINT: whole vectors
+  const double dim = method == Method::screen ? screened_dim(partial) : layer_.dim();
+  const auto vectors = static_cast<double>(ceil_div(count, kernels.lanes));
   // The units that enter a list on the way, and the time to stream a layer that no L2 cache holds.
   const double entries = std::min(units, k_ * 4.0);
   const auto streaming = [](double bytes) { return bytes > 1 << 20 ? bytes / 10 : 0; };
 
   if (method == Method::scan) {
-    return std::max(count * (units * (row_vectors + 6) + entries * 15), streaming(4 * units * dim));
+    return std::max(count * (units * (dim / kernels.lanes + 6) + entries * 15),
+                    streaming(4 * units * dim));
   }
   if (method == Method::direct) {
+    const double per_unit = 0.95 * dim + 0.7 * std::min(dim, 16.0) + 1;
     const double lists = std::min(units, entries * kernels.lanes) * (2 * k_ + 3);
-    return std::max(
-        vectors * (units * (0.95 * dim + 0.7 * std::min(dim, 16.0) + 1) + lists + 4 * dim),
-        streaming(4 * units * dim));
+    return std::max(vectors * (units * per_unit + lists + 4 * dim), streaming(4 * units * dim));
   }
-  const double multiply = kernels.per_word == 4 ? dim / 8 : dim / 3.5;
-  const double rescored = std::min(units, units < 12 * k_ ? units : 2.0 * k_ + 1);
-  return std::max(vectors * (units * (multiply + 3) + std::min(units, 1024.0) * 2 + 8 * dim + 300) +
-                      count * rescored * (1.5 * row_vectors + 20),
+  const double per_unit = (kernels.per_word == 4 ? dim / 8 : dim / 3.5) + 3;
+  const double rescored = std::min(units, units < 12 * k_ ? units : 1.5 * k_ + 0.5);
+  return std::max(vectors * (units * per_unit + std::min(units, 1024.0) * 2 + 8 * dim + 300) +
+                      count * rescored * rescoring_cycles(),
                   streaming(4 * units * dim / kernels.per_word));
 }
 
 Searcher::Method Searcher::fastest(int count, bool partial, bool with_screen) const {
-  Method best = Method::scan;
-  if (can_use(Method::direct, partial) && cycles(Method::direct, count) < cycles(best, count)) {
-    best = Method::direct;
-  }
-  if (!with_screen || !can_use(Method::screen, partial)) return best;
+  const auto time = [&](Method method) { return cycles(method, count, partial); };
+  const Method exact =
+      tiles_fit_ && time(Method::direct) < time(Method::scan) ? Method::direct : Method::scan;
+  if (!with_screen || !can_screen(partial)) return exact;
   const bool forced = machine_.search == Search::screen;
-  return forced || cycles(Method::screen, count) < cycles(best, count) ? Method::screen : best;
+  return forced || time(Method::screen) < time(exact) ? Method::screen : exact;
+}
+
+bool Searcher::try_screen(const Contest& contest, Method otherwise, Workspace& workspace) const {
+  const bool forced = machine_.search == Search::screen;
+  if (!forced && workspace.blocks_to_skip-- > 0) return false;
+  const Packed& packed = packed_layer(layer_, machine_.kernels, contest.partial, {&workspace, 1});
+  if (packed.overflows) return false;
+
+  // The rescorings for each row that would use up what the screen saves.
+  const double saved = cycles(otherwise, contest.count, contest.partial) -
+                       cycles(Method::screen, contest.count, contest.partial);
+  const double part = static_cast<double>(contest.last - contest.first) / layer_.units();
+  const auto patience =
+      static_cast<std::int64_t>(part * saved / contest.count / rescoring_cycles());
+  const std::int64_t close_calls = workspace.statistics.second_pass_rows;
+  const bool done = machine_.kernels.screen(
+      contest, packed, forced ? kMaxScreenedUnits * 4 : patience + 2 * k_, workspace);
+  if (contest.first != 0) workspace.statistics.second_pass_rows = close_calls;
+  // On data that the screen cannot separate, try it ever more rarely.
+  workspace.blocks_to_skip = done ? 0 : workspace.next_skip;
+  workspace.next_skip = done ? 1 : std::min(4 * workspace.next_skip, 32);
+  return done;
 }
 
 void Searcher::search(const Contest& contest, Workspace& workspace) const {
   if (contest.count == 0) return;
-  const Kernels& kernels = machine_.kernels;
   const int counted = contest.first == 0 ? contest.count : 0;  // Once, where units are shared out.
+  const Method exact = fastest(contest.count, contest.partial, /*with_screen=*/false);
   if (screens_ && fastest(contest.count, contest.partial, true) == Method::screen &&
-      workspace.blocks_to_skip-- <= 0) {
-    // Rescoring a unit costs several times what the direct kernel spends on it.
-    const std::int64_t units = contest.last - contest.first;
-    const std::int64_t patience = machine_.search == Search::screen ? units : units / 8 + 4 * k_;
-    const std::int64_t close_calls = workspace.statistics.second_pass_rows;
-    const bool done = kernels.screen(contest, *packed_, patience, workspace);
-    if (counted == 0) workspace.statistics.second_pass_rows = close_calls;
-    // On data that the screen cannot separate, try it ever more rarely.
-    workspace.blocks_to_skip = done ? 0 : workspace.next_skip;
-    workspace.next_skip = done ? 1 : std::min(2 * workspace.next_skip, 32);
-    if (done) {
-      workspace.statistics.screened_rows += counted;
-      return;
-    }
+      try_screen(contest, exact, workspace)) {
+    workspace.statistics.screened_rows += counted;
+    return;
   }
-  if (fastest(contest.count, contest.partial, false) == Method::direct) {
-    kernels.direct(contest, workspace);
-  } else {
-    kernels.scan(contest);
-  }
+  exact == Method::direct ? machine_.kernels.direct(contest, workspace)
+                          : machine_.kernels.scan(contest);
   workspace.statistics.direct_rows += counted;
 }
 

@@ -24,8 +24,8 @@ class Searcher {
   /// Whether there are so few rows that the threads should share out the units instead.
   bool splits_units() const { return splits_units_; }
 
-  /// Brings the screen's copy of the layer up to date. Call it first, and after the layer changes.
-  void refresh();
+  /// Brings the screen's copy of the layer up to date on all threads, where `run` would use one.
+  void refresh() const;
 
   /// Stages rows and searches the units from `first` to `last`, all in one worker's scratch.
   Searched run(Selection selection, Checks checks, std::int64_t first, std::int64_t last,
@@ -34,10 +34,13 @@ class Searcher {
  private:
   enum class Method : std::uint8_t { scan, direct, screen };
 
-  bool can_use(Method method, bool partial) const;
+  bool can_screen(bool partial) const;
+  int screened_dim(bool partial) const;
   /// An estimate of one thread's time for a block.
-  double cycles(Method method, int count) const;
+  double cycles(Method method, int count, bool partial) const;
+  double rescoring_cycles() const;
   Method fastest(int count, bool partial, bool with_screen) const;
+  bool try_screen(const Contest& contest, Method otherwise, Workspace& workspace) const;
   void search(const Contest& contest, Workspace& workspace) const;
 
   Machine& machine_;
@@ -48,7 +51,6 @@ class Searcher {
   bool screens_ = false;
   bool splits_units_ = false;
   Share share_ = {};
-  const Packed* packed_ = nullptr;
 };
 
 }  // namespace cpn::cpu

@@ -39,7 +39,7 @@ double worst_share(const cpu::Kernels& kernels, Activation activation, const Mat
                    const Matrix<float>& x) {
   cpu::Workspace workspace;
   const Layer layer = layer_of(activation, w);
-  const Packed& units = packed_layer(layer, kernels, {&workspace, 1});
+  const Packed& units = packed_layer(layer, kernels, false, {&workspace, 1});
 
   // Rows are rounded by the code that rounds units, about the centre that the screen gives them.
   const Layer queries = layer_of(activation, x);

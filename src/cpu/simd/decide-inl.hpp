@@ -33,8 +33,9 @@ struct Lanes {
   float* lowers;  ///< the lower end of each candidate
   std::int32_t* entries;  ///< each candidate's unit * kLanes + lane
   int count;              ///< of candidates
-  std::int64_t patience;  ///< rescorings left
-  unsigned close_calls;   ///< the lanes, as bits, that needed more than their likeliest units
+  std::int64_t rescored;
+  bool partial;
+  unsigned close_calls;  ///< the lanes, as bits, that needed more than their likeliest units
   const float* const* x;
   int rows;
   Key* best;
@@ -43,7 +44,7 @@ struct Lanes {
 /// Candidates that may wait in a list, and the room that it needs so as to take one more log.
 constexpr int waiting_candidates(int k) { return kLanes * (64 + 12 * k); }
 constexpr int candidate_room(int k) {
-  return waiting_candidates(k) + kLanes * (kLoggedGroups * kGroupUnits + 1);
+  return waiting_candidates(k) + kLanes * (kLoggedGroups * kGroupUnits + 2);
 }
 
 /// Appends the lanes of `values` that `keep`, and writes a whole vector to do so.
@@ -204,8 +205,15 @@ HWY_NOINLINE unsigned rescore(const Layer& layer, int k, std::int32_t* chosen, i
   Key* best = lanes.best;
   const int dim = layer.dim();
   unsigned touched = 0;
-  std::fill_n(chosen + count, kPairs, 0);
+  // Instars that no cache is likely to hold are asked for some pairs ahead.
+  constexpr int kAhead = 3 * kPairs;
+  const int prefetched = layer.units() * dim > 1 << 18 ? std::min(dim, 128) : 0;
+  std::fill_n(chosen + count, kPairs + kAhead, 0);
   for (int first = 0; first < count; first += kPairs) {
+    for (int n = 0; prefetched > 0 && n < kPairs; ++n) {
+      const float* soon = instars + std::int64_t{chosen[first + kAhead + n] / kLanes} * dim;
+      for (int i = 0; i < prefetched; i += 16) __builtin_prefetch(soon + i);
+    }
     const float* x[kPairs];
     const float* w[kPairs];
     CPN_UNROLL for (int n = 0; n < kPairs; ++n) {
@@ -233,30 +241,31 @@ HWY_INLINE void limit_to_rescored(int k, Lanes& lanes) {
   lanes.limit = hn::Min(lanes.limit, hn::Sub(hn::Load(df, kth), hn::Load(df, lanes.offset)));
 }
 
-/// Empties the list of candidates, or returns false if that would exhaust the patience.
-/// The likeliest go first, since their exact costs rule out most of the others.
-bool decide(const Layer& layer, int k, Lanes& lanes, std::int32_t* chosen) {
+/// Empties the list of candidates, or returns false if that makes more than `patience` rescorings a
+/// row. The likeliest go first, since their exact costs rule out most of the others.
+bool decide(const Layer& layer, int k, std::int64_t patience, Lanes& lanes, std::int32_t* chosen) {
   const VF likeliest = hn::NegMulAdd(splat(1.99F), lanes.least_error, lanes.limit);
   for (const bool first_pass : {true, false}) {
     if (lanes.count == 0) break;
     if (!first_pass) limit_to_rescored(k, lanes);
     const int count = choose_candidates(first_pass ? likeliest : lanes.limit, lanes, chosen);
-    if ((lanes.patience -= count) < 0) return false;
+    if ((lanes.rescored += count) > patience * lanes.rows) return false;
     if (count == 0) continue;
-    const unsigned touched = layer.activation() == Activation::euclidean
-                                 ? rescore<Distance<false>>(layer, k, chosen, count, lanes)
-                                 : rescore<Product<false>>(layer, k, chosen, count, lanes);
-    if (!first_pass) lanes.close_calls |= touched;
+    with_term(layer.activation(), lanes.partial, [&]<class Term>(Term) HWY_ATTR {
+      const unsigned touched = rescore<Term>(layer, k, chosen, count, lanes);
+      if (!first_pass) lanes.close_calls |= touched;
+    });
   }
   return true;
 }
 
 /// Makes room for one more log: by the limit if that is enough, or else by deciding.
-bool make_room(const Layer& layer, int k, Lanes& lanes, std::int32_t* chosen) {
+bool make_room(const Layer& layer, int k, std::int64_t patience, Lanes& lanes,
+               std::int32_t* chosen) {
   if (lanes.count <= waiting_candidates(k)) return true;
   choose_candidates(splat(-rules::infinity()), lanes, chosen);
   if (lanes.count <= waiting_candidates(k) / 2) return true;
-  if (!decide(layer, k, lanes, chosen)) return false;
+  if (!decide(layer, k, patience, lanes, chosen)) return false;
   limit_to_rescored(k, lanes);
   return true;
 }

@@ -68,11 +68,10 @@ class LaneLists {
   int k_;
 };
 
-/// Writes the costs of `kDirectUnits` units for a tile, and returns the vectors of rows, as bits,
-/// in which one of them beats a list.
+/// Writes the costs of `kDirectUnits` units for a tile.
 template <class Term, int kVectors>
-HWY_INLINE unsigned direct_costs(const ChainOrder& order, const float* tile, const float* const* w,
-                                 const VF* worst, VF (*costs)[kDirectUnits]) {
+HWY_INLINE void direct_costs(const ChainOrder& order, const float* tile, const float* const* w,
+                             VF (*costs)[kDirectUnits]) {
   constexpr int kSums = kVectors * kDirectUnits;
   VF waiting[4][kSums];  // The tree's open branch on each level.
   VF sums[kSums];
@@ -93,17 +92,33 @@ HWY_INLINE unsigned direct_costs(const ChainOrder& order, const float* tile, con
     if (turn + 1 == order.count) break;
     CPN_UNROLL for (int n = 0; n < kSums; ++n) waiting[level][n] = sums[n];
   }
-  unsigned beaten = 0;
-  CPN_UNROLL for (int v = 0; v < kVectors; ++v) {
-    VF lowest = worst[v];
-    CPN_UNROLL for (int u = 0; u < kDirectUnits; ++u) {
-      const VF sum = sums[u * kVectors + v];
-      costs[v][u] = Term::kNegated ? hn::Sub(splat(0), sum) : sum;
-      lowest = hn::Min(lowest, costs[v][u]);
-    }
-    beaten |= static_cast<unsigned>(any(hn::Lt(lowest, worst[v]))) << v;
+  CPN_UNROLL for (int n = 0; n < kSums; ++n) {
+    costs[n % kVectors][n / kVectors] = Term::kNegated ? hn::Sub(splat(0), sums[n]) : sums[n];
   }
-  return beaten;
+}
+
+/// Turns the dot products of a tile of partial rows into cosines.
+template <int kVectors>
+HWY_NOINLINE void divide_by_lengths(const Contest& contest, const ChainOrder& order,
+                                    const float* tile, const float* const* w,
+                                    VF (*costs)[kDirectUnits]) {
+  VF squares[kVectors][kDirectUnits];
+  direct_costs<ObservedSquare, kVectors>(order, tile, w, squares);
+  for (int v = 0; v < kVectors; ++v) {
+    for (int u = 0; u < kDirectUnits; ++u) {
+      // Adding 0 turns a quotient that underflows to -0 into the cost 0.
+      costs[v][u] = hn::Add(hn::Div(costs[v][u], hn::Sqrt(squares[v][u])), splat(0));
+      const Mask faint = hn::Lt(squares[v][u], splat(rules::kPlainSquares));
+      if (!any(faint)) continue;
+      HWY_ALIGN float lanes[kLanes];
+      hn::Store(hn::IfThenElse(faint, splat(NAN), costs[v][u]), df, lanes);
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const float* x = contest.x[std::min(v * kLanes + lane, contest.count - 1)];
+        if (std::isnan(lanes[lane])) lanes[lane] = faint_cosine_cost(x, w[u], order.dim);
+      }
+      costs[v][u] = hn::Load(df, lanes);
+    }
+  }
 }
 
 template <class Term, int kVectors>
@@ -119,7 +134,17 @@ HWY_NOINLINE void direct_tile(const Contest& contest, const ChainOrder& order, c
     const float* w[kDirectUnits];
     for (int u = 0; u < kDirectUnits; ++u) w[u] = layer.row(first + std::min(u, count - 1));
     VF costs[kVectors][kDirectUnits];
-    unsigned beaten = direct_costs<Term, kVectors>(order, tile, w, worst, costs);
+    direct_costs<Term, kVectors>(order, tile, w, costs);
+    if constexpr (std::is_same_v<Term, Product<true>>) {
+      if (layer.activation() == Activation::cosine)
+        divide_by_lengths<kVectors>(contest, order, tile, w, costs);
+    }
+    unsigned beaten = 0;  // The vectors of rows, as bits, in which a unit enters a list.
+    CPN_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const VF lowest =
+          hn::Min(hn::Min(costs[v][0], costs[v][1]), hn::Min(costs[v][2], costs[v][3]));
+      beaten |= static_cast<unsigned>(any(hn::Lt(lowest, worst[v]))) << v;
+    }
     for (; beaten != 0; beaten &= beaten - 1) {
       const int v = __builtin_ctz(beaten);
       LaneLists lists(list_memory + v * LaneLists::floats(contest.k), contest.k);
@@ -162,9 +187,12 @@ void direct(const Contest& contest, Workspace& workspace) {
                         hn::Store(column, df, tile + at * kLanes);
                       });
     }
+    Contest own = contest;
+    own.x += first;
+    own.count = rows;
     with_term(contest.layer->activation(), contest.partial, [&]<class Term>(Term) HWY_ATTR {
       with_vectors(vectors, [&](auto n) HWY_ATTR {
-        direct_tile<Term, decltype(n)::value>(contest, order, tile, list_memory, upcoming);
+        direct_tile<Term, decltype(n)::value>(own, order, tile, list_memory, upcoming);
       });
     });
     for (int r = 0; r < rows; ++r)

@@ -43,16 +43,18 @@ struct RoundedLanes {
   HWY_ALIGN float scale[kLanes];  ///< the value of one integer step
   HWY_ALIGN float length[kLanes];
   HWY_ALIGN float residual[kLanes];
+  HWY_ALIGN float own_length[kLanes];  ///< without the half that stands for gaps
   HWY_ALIGN float dot_centre[kLanes];  ///< for vectors that are not centred
   HWY_ALIGN std::int32_t sum[kLanes];  ///< of the integers
 };
 
 /// Rounds up to `kLanes` vectors, and writes word j of them all at `words + j * stride`.
-/// Components are signed, or if `as_rows`, offset by `Words::kRowOffset`.
+/// Components are signed, or if `as_rows`, offset by `Words::kRowOffset`. Returns false, with
+/// nothing written, for units that overflow the screen of partial rows.
 template <class Words>
-void round_lanes(const float* const* x, int count, const Packed& packed, bool as_rows,
+bool round_lanes(const float* const* x, int count, const Packed& packed, bool as_rows,
                  std::int32_t* words, int stride, RoundedLanes& out, Workspace& workspace) {
-  const int dim = packed.screening.dim;
+  const int dim = static_cast<int>(packed.centre.size());
   const int padded = packed.words * Words::kPerWord;
   const float* centre = packed.centre.data();
   float* columns = workspace.get<float>(Workspace::kTile, std::int64_t{padded} * kLanes);
@@ -63,21 +65,36 @@ void round_lanes(const float* const* x, int count, const Packed& packed, bool as
     std::swap(peaks[0], peaks[1]);
   };
   VF dot_centre = splat(0);
-  if (!as_rows || rules::centres_rows(packed.screening.activation)) {
+  VF own_squares = splat(0);
+  if (packed.gap_weight > 0) {
+    const VF weight = splat(packed.gap_weight);
+    const VF half_inverse = splat(0.5F / packed.gap_weight);
+    for_each_column(x, count, dim, [&](int i, VF column) HWY_ATTR {
+      const Mask observed = hn::Eq(column, column);
+      const VF value = hn::IfThenElseZero(observed, hn::Sub(column, splat(centre[i])));
+      own_squares = hn::MulAdd(value, value, own_squares);
+      keep(i, value);
+      keep(dim + i, as_rows ? hn::IfThenZeroElse(observed, weight)
+                            : hn::Mul(hn::Mul(value, half_inverse), value));
+    });
+    const VF largest = splat(2 * rules::largest_value(dim));
+    if (!as_rows && any(hn::Gt(hn::Max(peaks[0], peaks[1]), largest))) return false;
+  } else if (!as_rows || rules::centres_rows(packed.screening.activation)) {
     for_each_column(x, count, dim,
                     [&](int i, VF column) HWY_ATTR { keep(i, hn::Sub(column, splat(centre[i]))); });
   } else {
     for_each_column(x, count, dim, [&](int i, VF column) HWY_ATTR {
+      column = hn::IfThenElseZero(hn::Eq(column, column), column);
       dot_centre = hn::MulAdd(column, splat(centre[i]), dot_centre);
       keep(i, column);
     });
   }
-  for (int i = dim; i < padded; ++i) keep(i, splat(0));
+  for (int i = packed.screening.dim; i < padded; ++i) keep(i, splat(0));
 
   VF steps = hn::Div(splat(127), hn::Max(peaks[0], peaks[1]));
   if constexpr (Words::kPerWord == 2) {
     VF squares = splat(1);
-    for (int i = 0; i < dim; ++i) {
+    for (int i = 0; i < padded; ++i) {
       const VF value = hn::Mul(hn::Load(df, columns + i * kLanes), steps);
       squares = hn::MulAdd(value, value, squares);
     }
@@ -113,10 +130,13 @@ void round_lanes(const float* const* x, int count, const Packed& packed, bool as
     return hn::Mul(hn::Sqrt(hn::Add(hn::Add(parts[0], parts[1]), splat(0x1p-40F))), scale);
   };
   hn::Store(scale, df, out.scale);
-  hn::Store(length(squares), df, out.length);
+  const VF whole_length = length(squares);
+  hn::Store(whole_length, df, out.length);
+  hn::Store(packed.gap_weight > 0 ? hn::Sqrt(own_squares) : whole_length, df, out.own_length);
   hn::Store(length(errors), df, out.residual);
   hn::Store(dot_centre, df, out.dot_centre);
   hn::Store(sum, di, out.sum);
+  return true;
 }
 
 template <class Words>
@@ -129,7 +149,10 @@ void pack(const Layer& layer, std::span<const std::int32_t> units, Packed& packe
     const float* w[kLanes];
     for (int lane = 0; lane < count; ++lane) w[lane] = layer.row(units[first + lane]);
     RoundedLanes rounded;
-    round_lanes<Words>(w, count, packed, false, words, kLanes, rounded, workspace);
+    if (!round_lanes<Words>(w, count, packed, false, words, kLanes, rounded, workspace)) {
+      packed.overflows = true;
+      return;
+    }
 
     for (int lane = 0; lane < count; ++lane) {
       const std::int32_t unit = units[first + lane];
@@ -139,7 +162,7 @@ void pack(const Layer& layer, std::span<const std::int32_t> units, Packed& packe
       group.start[place] = -Words::kRowOffset * rounded.sum[lane];
       group.scale[place] = live ? rounded.scale[lane] : 0;
       group.bias[place] =
-          live ? rules::unit_bias(layer.activation(), rounded.length[lane]) : rules::infinity();
+          live ? rules::unit_bias(layer.activation(), rounded.own_length[lane]) : rules::infinity();
       packed.measures[unit] =
           live ? rules::Rounded{rounded.length[lane], rounded.residual[lane]} : rules::Rounded{};
       std::int32_t* to = group.words() + place;

@@ -1,5 +1,5 @@
-// The row-at-a-time search, with a lane for each chain. It serves a few rows, a few units, long
-// lists of winners, and partial rows under `cosine`.
+// The row-at-a-time search, with a lane for each chain. It serves a few rows, a few units, and long
+// lists of winners.
 
 /// Pairs that are summed side by side, to hide the latency of a chain.
 constexpr int kPairs = 4;
@@ -12,14 +12,18 @@ struct ObservedSquare {
   static constexpr bool kNegated = false;
 };
 
+/// The rare case in which little or nothing of a unit lies in a partial row's observed components.
+HWY_NOINLINE HWY_FLATTEN float faint_cosine_cost(const float* x, const float* w, int dim) {
+  return rules::cost<VectorTeam>(Activation::cosine, x, w, dim, /*partial=*/true);
+}
+
 /// Divides a partial row's dot products by the lengths of the units' observed parts.
 void finish_partial_cosines(const float* const* x, const float* const* w, int dim, float* costs) {
   float squares[kPairs];
   sum_pairs<ObservedSquare, kPairs>(x, w, dim, squares);
   for (int n = 0; n < kPairs; ++n) {
-    costs[n] = squares[n] >= rules::kPlainSquares
-                   ? 0.0F - -costs[n] / rules::sqrt(squares[n])
-                   : rules::cost<VectorTeam>(Activation::cosine, x[n], w[n], dim, true);
+    costs[n] = squares[n] >= rules::kPlainSquares ? 0.0F - -costs[n] / rules::sqrt(squares[n])
+                                                  : faint_cosine_cost(x[n], w[n], dim);
   }
 }
 

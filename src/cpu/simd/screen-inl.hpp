@@ -65,7 +65,8 @@ HWY_NOINLINE void multiply(const Packed& packed, std::int32_t first_group, int g
 }
 
 /// Starts a vector of rows: their side of the bound, and no limit yet.
-HWY_INLINE void bound_rows(rules::Screening screening, const RoundedLanes& rounded, Lanes& lanes) {
+HWY_INLINE void bound_rows(const Packed& packed, const RoundedLanes& rounded, Lanes& lanes) {
+  const rules::Screening screening = packed.screening;
   const float factor = rules::product_factor(screening.activation);
 #pragma omp simd
   for (int lane = 0; lane < kLanes; ++lane) {
@@ -77,10 +78,14 @@ HWY_INLINE void bound_rows(rules::Screening screening, const RoundedLanes& round
     lanes.per_residual[lane] = bound.per_residual;
     lanes.constant[lane] = bound.constant;
   }
-  // Above every real cost, yet so that the infinite cost of a removed unit never reaches it.
-  // Spare lanes take nothing.
-  lanes.limit =
-      hn::IfThenElse(hn::FirstN(df, lanes.rows), splat(0x1p126F), splat(-rules::infinity()));
+  for (int lane = 0; packed.gap_weight > 0 && lane < kLanes; ++lane) {
+    lanes.offset[lane] = rounded.own_length[lane] * rounded.own_length[lane];
+  }
+  const VF admitted = hn::Sub(splat(packed.highest_ceiling), hn::Load(df, lanes.offset));
+  // Without thresholds: above every real cost, yet so that the infinite cost of a removed unit
+  // never reaches it. Spare lanes take nothing.
+  lanes.limit = hn::IfThenElse(hn::FirstN(df, lanes.rows), hn::Min(admitted, splat(0x1p126F)),
+                               splat(-rules::infinity()));
   lanes.least_error = splat(FLT_MAX);
 }
 
@@ -119,14 +124,15 @@ bool screen(const Contest& contest, const Packed& packed, std::int64_t patience,
     own.close_calls = 0;
     own.x = contest.x + v * kLanes;
     own.rows = std::min(kLanes, contest.count - v * kLanes);
-    own.patience = patience * own.rows;
+    own.rescored = 0;
+    own.partial = contest.partial;
     own.best = contest.best + v * kLanes * k;
     const int tile_first = v - v % kTileVectors;
     RoundedLanes rounded;
     round_lanes<Words>(own.x, own.rows, packed, true,
                        tiles + tile_first * vector_words + (v - tile_first) * kLanes,
                        std::min(kTileVectors, vectors - tile_first) * kLanes, rounded, workspace);
-    bound_rows(packed.screening, rounded, own);
+    bound_rows(packed, rounded, own);
   }
 
   const float per_square = packed.screening.row_bound({}, 0).per_square;
@@ -147,14 +153,19 @@ bool screen(const Contest& contest, const Packed& packed, std::int64_t patience,
               packed, first, std::min(kLoggedGroups, panel_end - first),
               tiles + tile_first * vector_words, own, per_square, logs, upcoming);
         });
+        // Data that needs rescoring at twice the rate that patience allows is given up early.
+        const double seen =
+            1 - static_cast<double>(end - first) / (end - contest.first / kGroupUnits);
+        const auto patience_so_far =
+            static_cast<std::int64_t>(patience * std::min(0.25 + 2 * seen, 1.0));
         for (int v = 0; v < width; ++v) {
           if (logs[v].count == 0) continue;
           take_candidates(layer, k, logs[v], own[v]);
-          if (!make_room(layer, k, own[v], chosen)) return false;
+          if (!make_room(layer, k, patience_so_far, own[v], chosen)) return false;
         }
       }
       for (int v = 0; panel_end == end && v < width; ++v) {
-        if (!decide(layer, k, own[v], chosen)) return false;
+        if (!decide(layer, k, patience, own[v], chosen)) return false;
       }
     }
   }
