@@ -97,7 +97,7 @@ double Searcher::cycles(Method method, int count, bool partial) const {
                     streaming(4 * units * dim));
   }
   if (method == Method::direct) {
-    const double per_unit = 0.95 * dim + 0.7 * std::min(dim, 16.0) + 1;
+    const double per_unit = 0.6 * dim + std::min(dim, 16.0) + 2;
     const double lists = std::min(units, entries * kernels.lanes) * (2 * k_ + 3);
     return std::max(vectors * (units * per_unit + lists + 4 * dim), streaming(4 * units * dim));
   }

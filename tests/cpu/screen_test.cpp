@@ -1,7 +1,6 @@
 // The CPU screen from the inside: its real error against its bound, and when it gives up.
 #include <gtest/gtest.h>
 
-#include <cstring>
 #include <numeric>
 
 #include "cpn/network.hpp"
@@ -121,9 +120,10 @@ TEST(Screen, ErrorStaysWithinItsBoundAtBothEndsOfTheRange) {
   }
 }
 
-Statistics recall_statistics(const char* simd, Search search, Data kind) {
+Statistics recall_statistics(const char* simd, Search search, Data kind, InputView units = {}) {
   Context context({.device = "cpu", .threads = 1, .simd = simd, .search = search});
-  const Network network = Network::store(context, make_data(kind, 3000, 64, 1));
+  const Matrix<float> drawn = make_data(kind, 3000, 64, 1);
+  const Network network = Network::store(context, units.given() ? units : drawn);
   const Matrix<float> x = make_data(kind, 128, 64, 2);
   const Winners found = network.winners(context, x, {.k = 3});
   Context direct({.device = "cpu", .search = Search::direct});
@@ -141,13 +141,56 @@ TEST(Screen, CloseCallsTakeASecondPass) {
 }
 
 TEST(Screen, TakesOrdinaryDataAndLeavesDuplicatesToTheDirectKernel) {
+  const Matrix<float> one = gaussian(1, 64, 1);
+  const MatrixView copies(one.data(), 3000, 64, /*row_stride=*/0, 1);
   for (const cpu::Kernels& kernels : cpu::available_kernels()) {
     if (kernels.per_word == 0) continue;
     EXPECT_EQ(recall_statistics(kernels.name, Search::automatic, Data::gaussian).screened_rows,
               128);
-    EXPECT_EQ(recall_statistics(kernels.name, Search::automatic, Data::duplicates).direct_rows,
-              128);
+    EXPECT_EQ(
+        recall_statistics(kernels.name, Search::automatic, Data::gaussian, copies).direct_rows,
+        128);
   }
+}
+
+TEST(Screen, TakesPartialRowsAtAnyScale) {
+  Context reference({.device = "reference"});
+  const RecallOptions options = {.k = 3, .missing = Missing::mask};
+  for (const auto activation : {Activation::euclidean, Activation::dot}) {
+    for (int kind = 0; kind < kDataKinds; ++kind) {
+      for (const float scale : {1e-7F, 1.0F, 1e9F}) {
+        Matrix<float> w = make_data(Data(kind), 300, 21, 1);
+        Matrix<float> x = with_gaps(make_data(Data(kind), 40, 21, 2), 0.3, 3);
+        for (float& value : w.values()) value *= scale;
+        for (float& value : x.values()) value *= scale;
+        const Network network = Network::store(reference, w, {}, {.activation = activation});
+        const Winners expected = network.winners(reference, x, options);
+        for (const cpu::Kernels& kernels : cpu::available_kernels()) {
+          SCOPED_TRACE(testing::Message() << kernels.name << " " << name_of(activation) << " "
+                                          << name_of(Data(kind)) << " " << scale);
+          Context context({.device = "cpu", .simd = kernels.name, .search = Search::screen});
+          const Winners found = network.winners(context, x, options);
+          EXPECT_EQ(found.units, expected.units);
+          EXPECT_EQ(found.scores, expected.scores);
+          if (scale == 1 && kernels.per_word != 0) {
+            EXPECT_EQ(context.statistics().screened_rows, 40);
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST(Screen, LeavesPartialRowsWhereAnOutliersSquaresWouldOverflow) {
+  Matrix<float> w = gaussian(300, 8, 1);
+  w(7, 0) = 1e15F;
+  Matrix<float> x(w.view().slice(7, 1));
+  x(0, 0) = kNaN;
+  Context context({.device = "cpu", .search = Search::screen});
+  const Winners found = Network::store(context, w).winners(context, x, {.missing = Missing::mask});
+  EXPECT_EQ(found.units(0, 0), 7);
+  EXPECT_EQ(found.scores(0, 0), 0);
+  EXPECT_EQ(context.statistics().screened_rows, 0);
 }
 
 }  // namespace

@@ -133,6 +133,12 @@ HWY_NOINLINE void direct_tile(const Contest& contest, const ChainOrder& order, c
     upcoming.prefetch_some();
     const float* w[kDirectUnits];
     for (int u = 0; u < kDirectUnits; ++u) w[u] = layer.row(first + std::min(u, count - 1));
+    if (order.dim >= rules::kChains && first + 3 * kDirectUnits <= contest.last) {
+      // The first chain touches every line of a unit, too soon for the hardware to see it coming.
+      const std::span later(layer.row(first + 2 * kDirectUnits),
+                            kDirectUnits * std::min(order.dim, 256));
+      Upcoming(std::as_bytes(later), 1).prefetch_some();
+    }
     VF costs[kVectors][kDirectUnits];
     direct_costs<Term, kVectors>(order, tile, w, costs);
     if constexpr (std::is_same_v<Term, Product<true>>) {
