@@ -54,7 +54,7 @@ Searcher::Searcher(Machine& machine, const Layer& layer, const Rows& rows, std::
   // A small layer stays in the cache anyway, and then the rows should too.
   const bool small = layer.units() * dim < 1 << 19;
   const std::int64_t most = method == Method::scan && small
-                                ? std::clamp<std::int64_t>(8192 / dim, 4, 64)
+                                ? std::clamp<std::int64_t>(2048 / dim, 1, 16) * 4
                             : small ? kernels.tile_rows
                                     : kMostBlockRows;
   const Share wanted = {threads, static_cast<int>(std::min(block_rows, most))};
@@ -93,13 +93,13 @@ double Searcher::cycles(Method method, int count, bool partial) const {
   const auto streaming = [](double bytes) { return bytes > 1 << 20 ? bytes / 10 : 0; };
 
   if (method == Method::scan) {
-    return std::max(count * (units * (dim / kernels.lanes + 6) + entries * 15),
+    return std::max(count * (units * (0.7 * dim / kernels.lanes + 6) + entries * 15),
                     streaming(4 * units * dim));
   }
   if (method == Method::direct) {
     const double per_unit = 0.6 * dim + std::min(dim, 16.0) + 2;
     const double lists = std::min(units, entries * kernels.lanes) * (2 * k_ + 3);
-    return std::max(vectors * (units * per_unit + lists + 4 * dim), streaming(4 * units * dim));
+    return std::max(vectors * (units * per_unit + lists + 10 * dim), streaming(4 * units * dim));
   }
   const double per_unit = (kernels.per_word == 4 ? dim / 8 : dim / 3.5) + 3;
   const double rescored = std::min(units, units < 12 * k_ ? units : 1.5 * k_ + 0.5);

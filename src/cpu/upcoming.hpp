@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <span>
-#include <utility>
 
 #include "cpu/parallel.hpp"
 
@@ -12,20 +11,21 @@ namespace cpn::cpu {
 class Upcoming {
  public:
   Upcoming(std::span<const std::byte> bytes, std::int64_t steps)
-      : next_(bytes.data()), lines_(std::ssize(bytes) / kLine), each_(ceil_div(lines_, steps)) {}
+      : next_(bytes.data()),
+        end_(next_ + bytes.size()),
+        each_(round_up(ceil_div(std::ssize(bytes), steps), kLine)) {}
 
   void prefetch_some() {
-    for (const std::int64_t end = std::max<std::int64_t>(lines_ - each_, 0); lines_ > end;
-         --lines_) {
-      __builtin_prefetch(std::exchange(next_, next_ + kLine), 0, 2);
-    }
+    const std::int64_t bytes = std::min(each_, end_ - next_);
+    for (std::int64_t at = 0; at < bytes; at += kLine) __builtin_prefetch(next_ + at, 0, 2);
+    next_ += bytes;
   }
 
  private:
   static constexpr int kLine = 64;
   const std::byte* next_;
-  std::int64_t lines_;
-  std::int64_t each_;
+  const std::byte* end_;
+  std::ptrdiff_t each_;
 };
 
 }  // namespace cpn::cpu

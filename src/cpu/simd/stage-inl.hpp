@@ -1,10 +1,14 @@
 // Staging: a caller's rows become checked float32 rows, without a copy where they are so already.
 
 HWY_INLINE VI widen_peak(VI peak, const float* values, int dim) {
-  int i = 0;
-  for (; i + kLanes <= dim; i += kLanes) {
-    peak = hn::Max(peak, magnitude_bits(hn::LoadU(df, values + i)));
+  const auto at = [=](std::int64_t i)
+                      HWY_ATTR { return magnitude_bits(hn::LoadU(df, values + i)); };
+  std::int64_t i = 0;
+  for (; i + 4 * kLanes <= dim; i += 4 * kLanes) {
+    peak = hn::Max(peak, hn::Max(hn::Max(at(i), at(i + kLanes)),
+                                 hn::Max(at(i + 2 * kLanes), at(i + 3 * kLanes))));
   }
+  for (; i + kLanes <= dim; i += kLanes) peak = hn::Max(peak, at(i));
   return i < dim ? hn::Max(peak, magnitude_bits(load_some(values + i, dim - i))) : peak;
 }
 

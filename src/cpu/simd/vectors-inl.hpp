@@ -73,28 +73,32 @@ HWY_INLINE float add_halves(D d, hn::Vec<D> v) {
   }
 }
 
-/// The fixed-order sums of `kPairs` pairs of rows, with a lane for each chain.
-template <class Term, int kPairs>
-HWY_INLINE void sum_pairs(const float* const* x, const float* const* w, int dim, float* sums) {
+/// The fixed-order sums of `kPairs` pairs of rows, with a lane for each chain. Each of the `kXs`
+/// rows in turn makes an equal number of the pairs, with the `kWs` units in turn.
+template <class Term, int kPairs, int kXs = kPairs, int kWs = kPairs>
+HWY_INLINE void sum_pairs(const float* const* x, const float* const* w, int dim, float* sums,
+                          Upcoming* upcoming = nullptr) {
   constexpr int kParts = rules::kChains / kLanes;
   VF chains[kPairs][kParts];
   CPN_UNROLL for (int n = 0; n < kPairs * kParts; ++n) chains[n / kParts][n % kParts] = splat(0);
+  const auto add_terms = [&](std::int64_t i, auto load) HWY_ATTR __attribute__((always_inline)) {
+    CPN_UNROLL for (int n = 0; n < kPairs * kParts; ++n) {
+      const int pair = n / kParts;
+      const std::int64_t at = i + n % kParts * kLanes;
+      VF& chain = chains[pair][n % kParts];
+      chain = Term::add(load(x[pair * kXs / kPairs], at), load(w[pair % kWs], at), chain);
+    }
+  };
   std::int64_t i = 0;
   for (; i + rules::kChains <= dim; i += rules::kChains) {
-    CPN_UNROLL for (int n = 0; n < kPairs * kParts; ++n) {
-      const std::int64_t at = i + n % kParts * kLanes;
-      VF& chain = chains[n / kParts][n % kParts];
-      chain =
-          Term::add(hn::LoadU(df, x[n / kParts] + at), hn::LoadU(df, w[n / kParts] + at), chain);
-    }
+    if (upcoming != nullptr) upcoming->prefetch_some();
+    add_terms(i,
+              [](const float* row, std::int64_t at) HWY_ATTR { return hn::LoadU(df, row + at); });
   }
   if (i < dim) {
-    CPN_UNROLL for (int n = 0; n < kPairs * kParts; ++n) {
-      const std::int64_t at = std::min<std::int64_t>(i + n % kParts * kLanes, dim);
-      VF& chain = chains[n / kParts][n % kParts];
-      chain = Term::add(load_some(x[n / kParts] + at, dim - at),
-                        load_some(w[n / kParts] + at, dim - at), chain);
-    }
+    add_terms(i, [=](const float* row, std::int64_t at) HWY_ATTR {
+      return load_some(row + std::min<std::int64_t>(at, dim), dim - at);
+    });
   }
   CPN_UNROLL for (int pair = 0; pair < kPairs; ++pair) {
     CPN_UNROLL for (int stride = kParts / 2; stride > 0; stride /= 2) {
