@@ -7,8 +7,8 @@
 //
 // The bound covers the float32 subtraction of c, float32 sums for the lengths in any order with at
 // most `dim` roundings, the deciding cost's own rounding, and 16 more float32 operations on numbers
-// the size of these terms, with which a screen may evaluate and compare them. It does not hold for
-// rows with missing components.
+// the size of these terms, with which a screen may evaluate and compare them. A screen that starts
+// its accumulator from the bias adds that accumulation error itself. Rows have no missing component.
 #pragma once
 
 #include "rules/score.hpp"
@@ -16,7 +16,7 @@
 namespace cpn::rules {
 
 /// A vector v' and its rounded copy r, as float32 arithmetic measures them. Both must be free of
-/// underflow: sum the squares after scaling.
+/// underflow: sum the squares after scaling, and take at least 2^-100.
 struct Rounded {
   float length;    ///< |v'|
   float residual;  ///< |v' - r|
