@@ -13,6 +13,7 @@ scripts/install-deps test bench checks
 build/venv/bin/pip install --quiet --requirement .ci/requirements.txt
 export PATH=$PWD/build/venv/bin:$PATH
 export CMAKE_GENERATOR=Ninja
+export PTXSIM_DEVICES=2
 # Idle threads sleep, so that tests which run side by side do not spin against each other.
 export OMP_WAIT_POLICY=passive
 

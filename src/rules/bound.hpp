@@ -8,7 +8,8 @@
 // The bound covers the float32 subtraction of c, float32 sums for the lengths in any order with at
 // most `dim` roundings, the deciding cost's own rounding, and 16 more float32 operations on numbers
 // the size of these terms, with which a screen may evaluate and compare them. A screen that starts
-// its accumulator from the bias adds that accumulation error itself. Rows have no missing component.
+// its accumulator from the bias adds that accumulation error itself. Rows have no missing
+// component.
 #pragma once
 
 #include "rules/score.hpp"
