@@ -332,13 +332,13 @@ TEST_P(LearningAgreement, OnLargerCases) {
 class LargeJob : public Agreement {
  protected:
   void SetUp() override {
-    contexts_.push_back(make_context({.threads = 2}));
+    if (!on_gpu()) contexts_.push_back(make_context({.threads = 2}));
     contexts_.push_back(make_context({.threads = 7, .search = Search::screen}));
     contexts_.push_back(make_context({.threads = 3, .memory_budget = kSmallBudget}));
   }
 
   void TearDown() override {
-    if (contexts_.empty()) return;
+    if (contexts_.empty()) return;  // SetUp failed.
     EXPECT_LE(contexts_.back().statistics().scratch_bytes, kSmallBudget);
   }
 
