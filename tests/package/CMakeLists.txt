@@ -24,7 +24,10 @@ else()
 endif()
 cpn_install_library(cpn_other_kind EXCLUDE_FROM_ALL)
 
-cpn_add_package_test(shared check-install ${PROJECT_BINARY_DIR} ${shared})
+if(CPN_BUILD_CLI)
+  set(command cpn_command)
+endif()
+cpn_add_package_test(shared check-install ${PROJECT_BINARY_DIR} ${shared} ${command})
 cpn_add_package_test(static check-install ${PROJECT_BINARY_DIR} ${static})
 if(CPN_CUDA)
   # Not by cpn_add_gpu_test, which would put the compiler too behind the runner.

@@ -36,9 +36,11 @@ snippet() {
     "$source_dir/docs/$1"
 }
 
-# install_and_move BUILD COMPONENT: installs, then moves the prefix to $prefix.
+# install_and_move BUILD COMPONENT...: installs, then moves the prefix to $prefix.
 install_and_move() {
-  quietly cmake --install "$1" --component "$2" --prefix "$work/first"
+  for component in "${@:2}"; do
+    quietly cmake --install "$1" --component "$component" --prefix "$work/first"
+  done
   prefix=$work/moved
   mv "$work/first" "$prefix"
 }
