@@ -41,7 +41,7 @@ add_subdirectory(src/capi)
 add_subdirectory(cuda)
 include(cmake/library.cmake)
 
-if(CPN_BUILD_CLI OR CPN_BUILD_PYTHON)
+if(CPN_BUILD_CLI OR CPN_BUILD_PYTHON OR CPN_BUILD_BENCH)
   add_subdirectory(src/cli)
 endif()
 if(CPN_BUILD_CLI AND CPN_INSTALL)

@@ -1,9 +1,5 @@
-add_executable(cpn_bench buffer.cpp data.cpp learning.cpp main.cpp plain_loop.cpp recall.cpp)
-target_link_libraries(cpn_bench PRIVATE cpn::cpn benchmark::benchmark fmt::fmt-header-only)
-target_compile_definitions(cpn_bench PRIVATE CPN_BENCH_CUDA=$<BOOL:${CPN_CUDA}>)
-if(CPN_CUDA)
-  target_link_libraries(cpn_bench PRIVATE ${CPN_CUDA_RUNTIME})
-endif()
+add_executable(cpn_bench learning.cpp main.cpp plain_loop.cpp)
+target_link_libraries(cpn_bench PRIVATE cpn_measuring benchmark::benchmark)
 
 # The baseline gets all that the compiler can do for this processor.
 set(native -O3 -march=native -fopenmp-simd -ffp-contract=fast)

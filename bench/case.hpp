@@ -16,8 +16,7 @@ namespace cpn::bench {
 struct Settings {
   int threads = 0;
   double scale = 1;          ///< shrinks rows and units
-  std::int64_t outputs = 8;  ///< the width of y; 0 asks for winners and scores only
-  bool direct = false;       ///< whether each recall also runs with the direct search
+  std::int64_t outputs = 8;  ///< the width of y
   bool check = false;        ///< whether to run and verify each case without timing it
 };
 
@@ -51,7 +50,6 @@ struct Case {
   std::function<std::unique_ptr<Job>()> prepare;
 };
 
-void add_recall_cases(std::vector<Case>& cases, const Settings& settings, const Place& place);
 void add_learning_cases(std::vector<Case>& cases, const Settings& settings, const Place& place);
 
 }  // namespace cpn::bench

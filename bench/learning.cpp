@@ -8,10 +8,10 @@
 #include <optional>
 #include <stdexcept>
 
-#include "buffer.hpp"
 #include "case.hpp"
+#include "cli/bench/buffer.hpp"
+#include "cli/bench/data.hpp"
 #include "cpn/network.hpp"
-#include "data.hpp"
 #include "plain_loop.hpp"
 
 namespace cpn::bench {
@@ -24,18 +24,32 @@ constexpr Shape kStoreShapes[] = {{1, 65536, 128}, {1, 16384, 768}, {1, 1000000,
 constexpr Shape kBatchShapes[] = {{200000, 1024, 128}, {60000, 1024, 784, Source::fashion}};
 constexpr Shape kOnlineShapes[] = {{100000, 1024, 128}, {100000, 4096, 128}};
 
+/// Training rows and their outputs.
+struct Pairs {
+  Pairs(Context& context, bool resident, const Shape& shape, std::int64_t rows,
+        std::int64_t outputs)
+      : host_x(draw(shape.source, Split::train, rows, shape.dim)),
+        host_y(draw(Source::gaussian, Split::train, rows, outputs)),
+        x(context, host_x, resident),
+        y(context, host_y, resident) {}
+
+  Matrix<float> host_x;
+  Matrix<float> host_y;
+  Buffer<const float> x;
+  Buffer<const float> y;
+};
+
 /// From pairs to the first answer, so that whatever a network prepares lazily is counted.
 class StoreJob : public Job {
  public:
   StoreJob(const ContextOptions& options, bool resident, const Shape& shape, std::int64_t outputs)
       : units_(shape.units),
         context_(options),
-        x_(draw(shape.source, Split::train, shape.units, shape.dim), resident),
-        y_(draw(Source::gaussian, Split::train, shape.units, outputs), resident) {}
+        pairs_(context_, resident, shape, shape.units, outputs) {}
 
   void run() override {
-    const Network network = Network::store(context_, x_.view(), y_.view());
-    found_ = network.winners(context_, x_.view().slice(units_ - 1, 1));
+    const Network network = Network::store(context_, pairs_.x.view(), pairs_.y.view());
+    found_ = network.winners(context_, pairs_.x.view().slice(units_ - 1, 1));
   }
 
   void verify() override {
@@ -50,8 +64,7 @@ class StoreJob : public Job {
  private:
   std::int64_t units_;
   Context context_;
-  Buffer<float> x_;
-  Buffer<float> y_;
+  Pairs pairs_;
   Winners found_;
 };
 
@@ -65,10 +78,9 @@ class TrainJob : public Job {
         rule_(rule),
         context_(options),
         start_(draw(shape.source, Split::train, shape.units, shape.dim)),
-        x_(draw(shape.source, Split::train, shape.rows, shape.dim), resident),
-        y_(draw(Source::gaussian, Split::train, shape.rows, outputs), resident) {}
+        pairs_(context_, resident, shape, shape.rows, outputs) {}
 
-  void run() override { network_ = train(context_, x_.view(), y_.view()); }
+  void run() override { network_ = train(context_, pairs_.x.view(), pairs_.y.view()); }
 
   /// The reference would take minutes, so a GPU is compared with all the CPU's threads, and those
   /// with one thread's direct search.
@@ -76,7 +88,7 @@ class TrainJob : public Job {
     Context other(context_.device() == "cpu"
                       ? ContextOptions{.device = "cpu", .threads = 1, .search = Search::direct}
                       : ContextOptions{.device = "cpu"});
-    const Network expected = train(other, x_.fetch(), y_.fetch());
+    const Network expected = train(other, pairs_.host_x, pairs_.host_y);
     if (Matrix<float>(network_->instar()) != Matrix<float>(expected.instar()) ||
         Matrix<float>(network_->outstar()) != Matrix<float>(expected.outstar())) {
       throw std::runtime_error("the weights differ from those of " + other.description());
@@ -85,7 +97,7 @@ class TrainJob : public Job {
 
   Counters work() const override {
     const auto epochs = static_cast<double>(last_.number);
-    return {{"GFLOP", epochs * shape_.gigaflop()}, {"rows", epochs * shape_.rows}};
+    return {{"GFLOP", epochs * shape_.operations() / 1e9}, {"rows", epochs * shape_.rows}};
   }
 
   Counters facts() override {
@@ -112,8 +124,7 @@ class TrainJob : public Job {
   Rule rule_;
   Context context_;
   Matrix<float> start_;
-  Buffer<float> x_;
-  Buffer<float> y_;
+  Pairs pairs_;
   std::optional<Network> network_;
   Epoch last_;
 };
@@ -151,7 +162,7 @@ class PlainLoopJob : public Job {
   }
 
   Counters work() const override {
-    return {{"GFLOP", shape_.gigaflop()}, {"rows", static_cast<double>(shape_.rows)}};
+    return {{"GFLOP", shape_.operations() / 1e9}, {"rows", static_cast<double>(shape_.rows)}};
   }
   Counters facts() override { return {{"epochs", 1}, {"error", error_}}; }
 
@@ -175,7 +186,7 @@ class PlainLoopJob : public Job {
 
 void add_learning_cases(std::vector<Case>& cases, const Settings& settings, const Place& place) {
   const ContextOptions options = {.device = place.device, .threads = settings.threads};
-  const std::int64_t outputs = std::max<std::int64_t>(settings.outputs, 1);
+  const std::int64_t outputs = settings.outputs;
   const auto add_training = [&](Rule rule, const Shape& shape) {
     cases.push_back({fmt::format("{}/{}/{}", name_of(rule), place.name, shape.name()), [=] {
                        return std::make_unique<TrainJob>(options, place.resident, shape, outputs,

@@ -1,4 +1,4 @@
-// cpn_bench: times the public API with Google Benchmark, and verifies what it timed.
+// cpn_bench: times storing and learning with Google Benchmark, and verifies what it timed.
 
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
@@ -15,16 +15,15 @@ namespace cpn::bench {
 namespace {
 
 void print_help() {
-  std::fputs(R"(cpn_bench [--threads=N] [--scale=S] [--outputs=M] [--direct] [--check]
+  std::fputs(R"(cpn_bench [--threads=N] [--scale=S] [--outputs=M] [--check]
 
   --threads=N  CPU threads (default: all)
   --scale=S    shrink rows and units by S in (0, 1]
-  --outputs=M  the width of y (default 8); 0 recalls winners and scores only
-  --direct     also time each recall with the direct float32 search
+  --outputs=M  the width of y (default 8)
   --check      run and verify each case once, without timing it; works on a simulator
 
-Cases are named JOB/PLACE/ROWSxUNITSxDIM, such as recall/cpu/200000x1024x128/k3. JOB is recall,
-store, batch or online. PLACE is cpu, cuda (batches in device memory) or cuda-host.
+Cases are named JOB/PLACE/ROWSxUNITSxDIM, such as batch/cpu/200000x1024x128. JOB is store, batch or
+online; `cpn bench` times recall. PLACE is cpu, cuda (batches in device memory) or cuda-host.
 Google Benchmark's flags choose the cases and the output:
 
 )",
@@ -44,9 +43,7 @@ bool read_flag(std::string_view argument, std::string_view flag, Number& value) 
 Settings parse_settings(int argc, char** argv) {
   Settings settings;
   for (const std::string_view argument : std::vector<char*>(argv + 1, argv + argc)) {
-    if (argument == "--direct") {
-      settings.direct = true;
-    } else if (argument == "--check") {
+    if (argument == "--check") {
       settings.check = true;
     } else if (!read_flag(argument, "--threads=", settings.threads) &&
                !read_flag(argument, "--scale=", settings.scale) &&
@@ -57,7 +54,7 @@ Settings parse_settings(int argc, char** argv) {
   if (!(settings.scale > 0 && settings.scale <= 1)) {
     throw std::invalid_argument(fmt::format("--scale={} is not in (0, 1]", settings.scale));
   }
-  if (settings.outputs < 0) throw std::invalid_argument("--outputs is negative");
+  if (settings.outputs < 1) throw std::invalid_argument("--outputs must be at least 1");
   return settings;
 }
 
@@ -131,10 +128,7 @@ class Runner {
 
 int run(const Settings& settings) {
   std::vector<Case> cases;
-  for (const Place& place : find_places(settings)) {
-    add_recall_cases(cases, settings, place);
-    add_learning_cases(cases, settings, place);
-  }
+  for (const Place& place : find_places(settings)) add_learning_cases(cases, settings, place);
 
   Runner runner;
   if (settings.check) {

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <sstream>
 
+#include "cli/bench/command.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
 
@@ -84,6 +85,31 @@ class Group {
     return text(name, "NAME", help,
                 [&value](const std::string& given) { value = parse<Choice>(given); })
         ->default_str(std::string(name_of(value)));
+  }
+
+  /// For a choice that the library does not name.
+  template <class Choice, std::size_t kCount>
+  CLI::Option* choice(const std::string& name, Choice& value,
+                      const std::array<std::string_view, kCount>& names) {
+    const std::string list = fmt::format("{}", fmt::join(names, ", "));
+    const auto take = [&value, &names, list](const std::string& given) {
+      const auto found = std::ranges::find(names, given);
+      if (found == names.end())
+        throw InvalidArgument(fmt::format("'{}' is none of {}", given, list));
+      value = static_cast<Choice>(found - names.begin());
+    };
+    return text(name, "NAME", list, take)
+        ->default_str(std::string(names[static_cast<std::size_t>(value)]));
+  }
+
+  /// Items with commas between them.
+  template <class T, class Parse>
+  CLI::Option* list(const std::string& name, const std::string& kind, std::vector<T>& values,
+                    Parse parse_item, const std::string& help) {
+    return text(name, kind + ",...", help, [&values, parse_item](const std::string& given) {
+      std::istringstream items(given + ",");
+      for (std::string item; std::getline(items, item, ',');) values.push_back(parse_item(item));
+    });
   }
 
   template <class Rate>
@@ -289,6 +315,34 @@ void add_info(CLI::App& app, InfoArguments& arguments) {
   add_machine(command, arguments.machine);
 }
 
+void add_bench(CLI::App& app, BenchArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("bench", "Time and verify recalls on this machine");
+  Group cases(command, "Cases");
+  auto* shape = cases.list("--shape", "NxHxD", arguments.shapes, bench::Shape::parse,
+                           "Rows x units x dim, in place of the standard shapes");
+  cases.choice("--data", arguments.source, bench::kSourceNames)->needs(shape);
+  cases.choice("--task", arguments.task, bench::kTaskNames)->needs(shape);
+  cases.text("--only", "TEXT", "The cases whose names hold this",
+             [&](const std::string& given) { arguments.only = given; });
+  cases.list("-k", "N", arguments.ks, parse_number<std::int64_t>, "Winners for each row")
+      ->default_str("1,3");
+  cases.number("--outputs", arguments.outputs, "The width of y; 0 finds winners and scores only");
+  cases.number("--scale", arguments.scale, "Shrink rows and units by this, in (0, 1]");
+  cases.number("--seed", arguments.seed, "Decides the data");
+  cases.flag("--list", arguments.list, "Name the cases, and stop");
+
+  Group runs(command, "Runs");
+  auto* batches = runs.choice("--batches", arguments.batches, kBatchesNames);
+  auto* direct = runs.flag("--direct", arguments.direct, "Also run the direct float32 search");
+  runs.flag("--sweep", arguments.sweep, "Run every CUDA tuning, and name the fastest")
+      ->excludes(batches, direct);
+  runs.number("--seconds", arguments.seconds, "Repeat each case for at least this long");
+  runs.flag("--check", arguments.check, "Verify without timing");
+  runs.flag("--json", arguments.json, "Print one JSON object in place of the table");
+  runs.output("-o,--output", arguments.output, "Write the JSON to a file as well");
+  add_machine(command, arguments.machine);
+}
+
 /// Help without the lists of which options need and exclude which.
 class BriefHelp : public CLI::Formatter {
  public:
@@ -330,11 +384,13 @@ int dispatch(int argc, const char* const* argv) {
   RecallArguments recalling;
   EvalArguments evaluating;
   InfoArguments describing;
+  BenchArguments timing;
   add_store(app, storing);
   add_train(app, training);
   add_recall(app, recalling);
   add_eval(app, evaluating);
   add_info(app, describing);
+  add_bench(app, timing);
 
   try {
     app.parse(argc, argv);
@@ -359,6 +415,7 @@ int dispatch(int argc, const char* const* argv) {
   if (app.got_subcommand("recall")) recall(recalling);
   if (app.got_subcommand("eval")) eval(evaluating);
   if (app.got_subcommand("info")) info(describing);
+  if (app.got_subcommand("bench")) benchmark(timing);
   return 0;
 }
 

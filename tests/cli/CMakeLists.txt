@@ -1,6 +1,10 @@
 if(TARGET cpn_command)
   cpn_add_tests(cli_tests SOURCES cli_test.cpp process.cpp)
   target_compile_definitions(cli_tests PRIVATE CPN_COMMAND="$<TARGET_FILE:cpn_command>")
-  target_link_libraries(cli_tests PRIVATE nlohmann_json::nlohmann_json)
+  target_link_libraries(cli_tests PRIVATE cpn_measuring nlohmann_json::nlohmann_json)
   add_dependencies(cli_tests cpn_command)
+  if(CPN_CUDA)
+    cpn_add_gpu_test(NAME cli.bench_on_cuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bench-on-gpu
+                     $<TARGET_FILE:cpn_command>)
+  endif()
 endif()

@@ -1,10 +1,13 @@
 // The built command, run as a user runs it.
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <csignal>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "../io/files.hpp"
+#include "cli/bench/workload.hpp"
 #include "cpn/io.hpp"
 #include "cpn/network.hpp"
 #include "process.hpp"
@@ -355,6 +358,81 @@ TEST_F(Command, BadCommandLinesExitWithTwo) {
       {"recall m q.npy -k 1 -k 2", "-k"},
   };
   for (const auto& [arguments, cause] : cases) expect_refusal(arguments, cause, 2);
+}
+
+TEST_F(Command, BenchDerivesItsRatesAndFloorFromWhatItMeasured) {
+  const std::string table =
+      cpn("bench --device cpu --threads 1 --shape 300x200x24 -k 2 --seconds 0 -o bench.json");
+  EXPECT_THAT(table, HasSubstr("300 same"));
+  const json report = json::parse(std::ifstream(folder / "bench.json"));
+  ASSERT_EQ(report["cases"].size(), 1);
+  const json& found = report["cases"][0];
+  const double seconds = found["seconds"];
+  const double bytes = 4 * 300 * (24 + 2 * 2 + 8) + 200 * 24;
+  const double teraflop = 2e-12 * 300 * 200 * 24;
+  EXPECT_EQ(found["runs"], 3);
+  EXPECT_NEAR(found["rows_per_second"].get<double>() * seconds / 300, 1, 1e-9);
+  EXPECT_NEAR(found["bytes_per_second"].get<double>() * seconds / bytes, 1, 1e-9);
+  EXPECT_NEAR(found["tflops"].get<double>() * seconds / teraflop, 1, 1e-9);
+
+  if (!report.contains("peaks")) GTEST_SKIP() << "this processor has no probes";
+  const json& peaks = report["peaks"];
+  const double floor = std::max({bytes / peaks["bytes_per_second"].get<double>(),
+                                 teraflop / peaks["tflops"].get<double>(),
+                                 300 * 200 / peaks["comparisons_per_second"].get<double>()});
+  EXPECT_NEAR(found["floor_share"].get<double>() * seconds / floor, 1, 1e-9);
+}
+
+TEST_F(Command, BenchChecksEveryKindOfDataAndTaskWithoutTiming) {
+  for (const char* kind : {"--data uniform", "--data clusters", "--data duplicates",
+                           "--data outlier --outputs 0", "--task partial", "--task thresholds"}) {
+    const json report = json::parse(cpn(
+        std::string("bench --device cpu --shape 70x99x9,1x2x3 --direct --check --json ") + kind));
+    ASSERT_EQ(report["cases"].size(), 6) << "two units allow no k = 3";
+    EXPECT_EQ(report["cases"][1]["search"], "direct");
+    for (const json& found : report["cases"]) {
+      EXPECT_EQ(found["verified_rows"], found["rows"]) << kind;
+      EXPECT_FALSE(found.contains("seconds"));
+    }
+  }
+}
+
+TEST_F(Command, BenchGoesOnAfterAFailedCase) {
+  const Outcome outcome = run("bench --device cpu --shape 5x2x3,5x9x3 -k 4 --check --json");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("1 of 2 cases failed"));
+  const json cases = json::parse(outcome.out)["cases"];
+  EXPECT_TRUE(cases[0].contains("failure"));
+  EXPECT_EQ(cases[1]["verified_rows"], 5);
+}
+
+TEST_F(Command, BenchRefusesWhatItCannotRun) {
+  EXPECT_EQ(cpn("bench --device cpu --list --only clusters"), "8192x65536x128-clusters\n");
+  for (const char* shape : {"1x2", "1x2x3x4", "1x0x3", "1x2x3,", "1x2x99999999999999999999"}) {
+    expect_refusal(std::string("bench --shape ") + shape, "is not ROWSxUNITSxDIM", 2);
+  }
+  expect_refusal("bench --shape 1x2x3 --data real", "gaussian, uniform", 2);
+  expect_refusal("bench --task partial", "--shape", 2);
+  expect_refusal("bench --only nothing", "--list");
+  expect_refusal("bench --scale nan", "--scale");
+  expect_refusal("bench -k 0", "-k");
+  expect_refusal("bench --device cpu --sweep", "needs a GPU");
+  expect_refusal("bench -o absent/bench.json", "absent");
+}
+
+TEST(BenchSample, NoticesOneWrongBitInTheLastRow) {
+  const bench::Workload workload({{5000, 40, 6}}, /*width=*/2, /*seed=*/0);
+  const bench::Sample sample(workload, 3);
+  bench::RecallJob job(workload, 3, {.device = "cpu"}, false);
+  EXPECT_THROW(sample.verify(job.answers()), Error) << "nothing has been written";
+  job.run();
+  EXPECT_NO_THROW(sample.verify(job.answers()));
+
+  std::vector wrong(3, job.answers());
+  wrong[0].units(4999, 2) ^= 1;
+  wrong[1].scores(4999, 2) = std::nextafter(wrong[1].scores(4999, 2), 0.0F);
+  wrong[2].y(4999, 1) = std::nextafter(wrong[2].y(4999, 1), 0.0F);
+  for (const bench::Answers& answers : wrong) EXPECT_THROW(sample.verify(answers), Error);
 }
 
 }  // namespace

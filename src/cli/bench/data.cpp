@@ -1,8 +1,9 @@
-#include "data.hpp"
+#include "cli/bench/data.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
@@ -58,7 +59,8 @@ Matrix<float> fashion(Split split, std::int64_t rows, std::int64_t dim) {
   }
   const Array images = read_array(path);
   if (images.dtype() != DType::uint8 || images.rows() < rows || images.cols() != dim) {
-    throw FileError(path.string() + " does not hold Fashion-MNIST's images");
+    throw FileError(fmt::format("{} holds {} rows of {} values, but the shape needs {} of {} bytes",
+                                path.string(), images.rows(), images.cols(), rows, dim));
   }
   Matrix<float> result(rows, dim);
   std::copy_n(static_cast<const std::uint8_t*>(images.view().data()), rows * dim, result.data());
@@ -66,6 +68,23 @@ Matrix<float> fashion(Split split, std::int64_t rows, std::int64_t dim) {
 }
 
 }  // namespace
+
+Shape Shape::parse(std::string_view text) {
+  constexpr std::int64_t kLargest = INT32_MAX;
+  std::int64_t sizes[3] = {};
+  std::string_view rest = text;
+  for (std::int64_t& size : sizes) {
+    const std::string_view word = rest.substr(0, &size == &sizes[2] ? rest.size() : rest.find('x'));
+    const char* end = word.data() + word.size();
+    if (std::from_chars(word.data(), end, size).ptr != end || size < 1 || size > kLargest) {
+      throw InvalidArgument(
+          fmt::format("'{}' is not ROWSxUNITSxDIM, such as 200000x1024x128, with each from 1 to {}",
+                      text, kLargest));
+    }
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+  }
+  return {sizes[0], sizes[1], sizes[2]};
+}
 
 Shape Shape::scaled(double scale) const {
   const auto shrink = [scale](std::int64_t size, std::int64_t least) {
@@ -75,15 +94,14 @@ Shape Shape::scaled(double scale) const {
 }
 
 std::string Shape::name() const {
-  constexpr const char* kSuffixes[] = {"",         "-uniform",    "-clusters",
-                                       "-fashion", "-duplicates", "-outlier"};
-  return fmt::format("{}x{}x{}{}", rows, units, dim, kSuffixes[static_cast<int>(source)]);
+  std::string sizes = fmt::format("{}x{}x{}", rows, units, dim);
+  if (source == Source::gaussian) return sizes;
+  return fmt::format("{}-{}", sizes, kSourceNames[static_cast<std::size_t>(source)]);
 }
 
-double Shape::gigaflop() const { return 2e-9 * rows * units * dim; }
-
-Matrix<float> draw(Source source, Split split, std::int64_t rows, std::int64_t dim) {
-  const std::uint64_t seed = split == Split::train ? 1 : 2;
+Matrix<float> draw(Source source, Split split, std::int64_t rows, std::int64_t dim,
+                   std::uint64_t seed) {
+  seed = 2 * seed + (split == Split::train ? 1 : 2);
   switch (source) {
     case Source::uniform: return sample(std::uniform_real_distribution<float>(), seed, rows, dim);
     case Source::clusters: return clusters(seed, rows, dim);
