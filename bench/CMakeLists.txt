@@ -8,6 +8,20 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS "${native}")
 
+# A module for compare.py, built only when asked for by name.
+if(CPN_CUDA AND TARGET CUDA::cublas)
+  add_library(cublas_baseline MODULE EXCLUDE_FROM_ALL cublas_baseline.cu)
+  target_link_libraries(cublas_baseline PRIVATE CUDA::cublas)
+  set_target_properties(cublas_baseline PROPERTIES
+                        PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endif()
+
+if(CPN_BUILD_TESTS AND CPN_BUILD_PYTHON)
+  add_test(NAME bench.comparison WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+           COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/python
+                   ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider tests)
+  set_tests_properties(bench.comparison PROPERTIES LABELS python)
+endif()
 if(CPN_BUILD_TESTS)
   add_test(NAME bench.check COMMAND cpn_bench --check --scale=0.002 --benchmark_filter=/cpu/|plain)
 endif()

@@ -25,7 +25,12 @@ Variants = Mapping[str, Callable[[], Any]]
 class Settings:
     threads: int
     scale: float
-    embeddings: Path | None
+    embeddings: Path | None = None
+    avx2: bool = False
+    device: str = "cpu"
+    # On a GPU: whether the Triton peers also tune themselves, and the cuBLAS baseline's module.
+    autotune: bool = False
+    baseline: Path = Path("build/bin/cublas_baseline.so")
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,13 @@ def take_turn(call: Callable[[], Any]) -> tuple[float, Any]:
             return best, result
 
 
+def fastest_variant(variants: Variants) -> tuple[float, str, Any]:
+    """Gives each variant a turn, and returns the least time, its variant and its result."""
+    turns = {variant: take_turn(call) for variant, call in variants.items()}
+    seconds, fastest = min((turn[0], variant) for variant, turn in turns.items())
+    return seconds, fastest, turns[fastest][1]
+
+
 def hold(case: Case, selected: Callable[[str], bool], threads: int, rounds: int) -> Outcome:
     """The first round tries every variant, and later rounds each contestant's fastest."""
     outcome = Outcome(case.name, case.rivals, case.probe)
@@ -106,9 +118,7 @@ def hold(case: Case, selected: Callable[[str], bool], threads: int, rounds: int)
         with threadpool_limits(threads):  # Only now, since it reaches only loaded libraries.
             for name, variants in entered.items():
                 with outcome.attempt(name):
-                    turns = {variant: take_turn(call) for variant, call in variants.items()}
-                    _, fastest = min((turn[0], variant) for variant, turn in turns.items())
-                    seconds, result = turns[fastest]
+                    seconds, fastest, result = fastest_variant(variants)
                     outcome.figures[name] = Figure(seconds, contest.judge(result), fastest)
             for _ in range(rounds - 1):
                 for name, figure in list(outcome.figures.items()):

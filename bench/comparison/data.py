@@ -36,6 +36,10 @@ class Shape:
         )
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "cpn"
+
+
 def fashion(split: Literal["train", "t10k"], rows: int) -> Rows:
     folder = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
     path = folder / f"{split}-images-idx3-ubyte.gz"
@@ -61,7 +65,7 @@ def embeddings_shape(path: Path | None) -> Shape | None:
 def embeddings(path: Path | None, rows: int) -> Rows:
     """Rows drawn at random from `path`, or else from a cached run of embed.py."""
     if path is None:
-        cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "cpn"
+        cache = cache_folder()
         path = cache / f"sentences-{rows}.npy"
         if not path.exists():
             cache.mkdir(parents=True, exist_ok=True)

@@ -22,6 +22,7 @@ OLD_OPENBLAS_KERNELS = {
     "SapphireRapids": "SkylakeX",
 }
 PACKAGES = {"cpn", "faiss-cpu", "minisom", "numpy", "scikit-learn", "superkmeans"}
+GPU_PACKAGES = {"cpn", "flash-kmeans", "flashlib", "torch", "triton"}
 
 
 def blas_kernels() -> dict[str, str]:
@@ -42,6 +43,8 @@ def load_faiss() -> ModuleType:
     Its wheel bundles an OpenBLAS that does not know recent processors. On Zen 5 that falls back on
     an SSE kernel, and large searches take three to four times as long.
     """
+    if "OPENBLAS_CORETYPE" in os.environ:  # By --avx2, for every library.
+        return importlib.import_module("faiss")
     if kernel := OLD_OPENBLAS_KERNELS.get(blas_kernels().get(np.__name__, "")):
         os.environ["OPENBLAS_CORETYPE"] = kernel
     try:
@@ -50,11 +53,15 @@ def load_faiss() -> ModuleType:
         os.environ.pop("OPENBLAS_CORETYPE", None)
 
 
-def describe() -> dict[str, Any]:
+def describe(gpu: bool) -> dict[str, Any]:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text(encoding="utf-8"))
-    installed = {package.name.lower(): package.version for package in metadata.distributions()}
+    installed = {
+        package.name.lower().replace("_", "-"): package.version
+        for package in metadata.distributions()
+    }
+    wanted = GPU_PACKAGES if gpu else PACKAGES
     return {
         "processor": model[1] if model else platform.machine(),
-        "versions": {name: installed[name] for name in sorted(PACKAGES & installed.keys())},
-        "blas_kernels": blas_kernels(),
+        "versions": {name: installed[name] for name in sorted(wanted & installed.keys())},
+        "blas_kernels": {} if gpu else blas_kernels(),
     }

@@ -132,15 +132,16 @@ def with_minisom(job: Training) -> Variants:
     return {dtype: partial(train, dtype) for dtype in ("float32", "float64")}
 
 
-def prepare_batch(shape: Shape, threads: int) -> Contest:
-    job = Training.of(shape, threads)
+def prepare_batch(shape: Shape, settings: Settings) -> Contest:
+    job = Training.of(shape, settings.threads)
     contestants = {
         OURS: partial(with_cpn, job, rule="batch", epochs=BATCH_EPOCHS),
         "faiss": partial(with_faiss, job),
         "sklearn": partial(with_sklearn, job),
-        "superkmeans": partial(with_superkmeans, job, "f32"),
-        "superkmeans-sq8": partial(with_superkmeans, job, "sq8"),
     }
+    if not settings.avx2:  # It cannot be held to AVX2.
+        contestants["superkmeans"] = partial(with_superkmeans, job, "f32")
+        contestants["superkmeans-sq8"] = partial(with_superkmeans, job, "sq8")
     return Contest(contestants, job.quantisation_error)
 
 
@@ -157,7 +158,7 @@ def prepare_online(shape: Shape, threads: int) -> Contest:
 def cases(settings: Settings) -> Iterator[Case]:
     for full in BATCH_SHAPES:
         shape = full.scaled(settings.scale)
-        prepare = partial(prepare_batch, shape, settings.threads)
+        prepare = partial(prepare_batch, shape, settings)
         yield Case(f"batch/{shape}", prepare, rivals=("faiss", "sklearn"))
     for full in ONLINE_SHAPES:
         shape = full.scaled(settings.scale)
