@@ -27,13 +27,16 @@ Layer::Layer(Activation activation, Table instars)
 bool Layer::removed(std::int64_t unit) const { return ceilings_[unit] == -rules::infinity(); }
 
 // Underflow can only confuse a contest in which two units are faint and one of them is not null.
+// Ordinary data has such units too, where sin(pi) is stored or an instar decays towards null rows.
+// They are as good as null, so only a layer of almost nothing else is on too small a scale.
 float Layer::faint_limit() const {
-  if (activation_ == Activation::cosine) return 0;
+  if (activation_ == Activation::cosine || takes_faint_rows_) return 0;
   const int faint_classes = activation_ == Activation::dot ? 255 : 1 + 127 - 51;
-  std::int64_t fainter = live_in_class_[0];
+  const std::int64_t null = live_in_class_[0];
+  std::int64_t fainter = 0;
   for (int c = 1; c < faint_classes; ++c) {
     fainter += live_in_class_[c];
-    if (live_in_class_[c] == 0 || fainter < 2) continue;
+    if (10 * fainter <= 9 * (live_units() - null) || null + fainter < 2) continue;
     if (activation_ == Activation::euclidean) return rules::kFaintPeak;
     // The product of the two peaks must keep all its bits.
     return std::ldexp(rules::kFaintPeak * rules::kFaintPeak, c == 1 ? 149 : 128 - c);

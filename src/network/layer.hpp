@@ -32,8 +32,10 @@ class Layer : private Table {
   /// Whether any ceiling is finite.
   bool has_thresholds() const { return thresholds_ > 0; }
 
-  /// The limit for `rules::too_faint`; 0 unless the layer has faint units of its own.
+  /// The limit for `rules::too_faint`; 0 if the layer is on a scale that no row can fail.
   float faint_limit() const;
+  /// Makes that limit 0, for a few units that do not show the scale of the rest.
+  void take_faint_rows() { takes_faint_rows_ = true; }
 
   void reserve(std::int64_t units);
   /// Overwrites a unit, which keeps its ceiling, or appends one with no threshold.
@@ -48,6 +50,7 @@ class Layer : private Table {
   std::vector<float> ceilings_;
   std::int64_t removed_ = 0;
   std::int64_t thresholds_ = 0;
+  bool takes_faint_rows_ = false;
   /// Each unit's class by the size of its peak: 0 if null, or else 1 + the peak's exponent field.
   std::vector<std::uint8_t> peak_class_;
   std::array<std::int32_t, 256> live_in_class_ = {};

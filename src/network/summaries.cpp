@@ -1,5 +1,6 @@
 #include "network/summaries.hpp"
 
+#include "cpu/primitives.hpp"
 #include "rules/exact_sum.hpp"
 
 namespace cpn::detail {
@@ -52,13 +53,17 @@ bool fill_gaps(const Rows& rows, const Table& means, float* row) {
 }
 
 float scale_to_variance(Backend& backend, const Rows& rows, double weight) {
-  const double variance =
-      exact_mean(distances_to_winners(backend, rows, nullptr, column_means(backend, rows)));
-  if (variance < rules::kFaintPeak * rules::kFaintPeak) refuse_faint_rows(backend, rows);
+  const Table means = column_means(backend, rows);
+  const double variance = exact_mean(distances_to_winners(backend, rows, nullptr, means));
+  if (variance < rules::kFaintPeak * rules::kFaintPeak) refuse_faint_rows(backend, rows, means);
   return static_cast<float>(std::sqrt(variance > 0 ? weight / variance : weight));
 }
 
-void refuse_faint_rows(Backend& backend, const Rows& rows) {
+void refuse_faint_rows(Backend& backend, const Rows& rows, const Table& centres) {
+  const std::uint32_t ordinary = rules::magnitude_bits(rules::kFaintPeak);
+  for (std::int64_t unit = 0; unit < centres.units(); ++unit) {
+    if (cpu::peak_bits(centres.row(unit), centres.dim()) >= ordinary) return;
+  }
   // Against these two units, a row is too faint exactly if it is faint and not null.
   const Layer probe(Activation::dot, Table(2, rows.dim(), rules::kFaintPeak));
   const Buffer<std::int32_t> winners(backend, rows.count());

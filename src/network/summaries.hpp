@@ -63,7 +63,7 @@ bool fill_gaps(const Rows& rows, const Table& means, float* row);
 /// The factor that brings the rows' total variance to `weight`.
 float scale_to_variance(Backend& backend, const Rows& rows, double weight);
 
-/// For rows whose distances all came to 0: refuses them if that may be underflow.
-void refuse_faint_rows(Backend& backend, const Rows& rows);
+/// For rows whose distances to `centres` all came to 0: refuses them if their scale may be why.
+void refuse_faint_rows(Backend& backend, const Rows& rows, const Table& centres);
 
 }  // namespace cpn::detail

@@ -155,6 +155,39 @@ TEST_P(Faults, AnyScaleGetsTheRightWinnersOrARefusal) {
   }
 }
 
+TEST_P(Faults, ATinyScaleIsRefusedEvenBesideAnOutlier) {
+  Floats x = scaled(gaussian(40, 3, 1), 1e-30F);
+  for (const Rule rule : kRules) {
+    for (const float scale : {1.0F, 1e10F}) {  // Distances of 0, and denormal ones.
+      EXPECT_REFUSED(Network::train(context(), scaled(x, scale), {}, {.rule = rule, .epochs = 1}),
+                     "underflow");
+    }
+  }
+  x(0, 0) = 1;
+  EXPECT_REFUSED(Network::store(context(), x).recall(context(), x), "row 1", "underflow");
+}
+
+TEST_P(Faults, RoundingNoiseAroundZeroIsOrdinaryData) {
+  const Floats sines = column({0, 1, 1.2e-16F, -1, -2.4e-16F});
+  EXPECT_TRUE(same_bits(Network::store(context(), sines).recall(context(), sines), sines));
+  EXPECT_TRUE(same_bits(Network::train(context(), sines).recall(context(), sines), sines));
+
+  const Network tails =
+      Network::store(context(), column({1e-40F, 0, 1, 2}), {}, {.activation = Activation::dot});
+  expect_winners(tails, column({3}), {{{3, 2}}, {{6, 3}}});
+}
+
+TEST_P(Faults, InstarsMayDecayTowardsNullRows) {
+  Floats x(120, 1);
+  std::ranges::fill(x.values().last(60), 100.0F);
+  const Floats start = column({1, 2, 3, 99, 100, 101});
+  const Network net = Network::train(
+      context(), x, {},
+      {.rule = Rule::online, .epochs = 2, .initial_instar = start, .alpha = 0.9, .conscience = 2});
+  const Winners found = net.winners(context(), x.view().slice(0, 1), {.k = 2});
+  EXPECT_LT(found.scores(0, 1), 1e-32F) << "two units must have decayed";
+}
+
 TEST_P(Faults, ARefusedEditLeavesTheNetworkAsItWas) {
   const Floats x = gaussian(4, 2, 1);
   const Floats good = gaussian(2, 2, 2);

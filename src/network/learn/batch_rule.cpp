@@ -42,7 +42,7 @@ std::vector<std::int64_t> worst_served(Training& training, std::int64_t wanted) 
     if (all[row] > 0) pool.push_back(row);
   }
   if (pool.empty()) {
-    refuse_faint_rows(backend, rows);
+    refuse_faint_rows(backend, rows, training.layer.table());
     return {};
   }
   if (const std::int64_t half = 2 * wanted + 256; std::ssize(pool) > 2 * half) {

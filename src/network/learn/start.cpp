@@ -52,7 +52,7 @@ class KMeansPlusPlus {
     while (centres_.units() < wanted_) {
       update_weights();
       if (cumulative_.back() == 0) {
-        refuse_faint_rows(backend_, rows_);
+        refuse_faint_rows(backend_, rows_, centres_);
         break;  // Every row is a centre already.
       }
       propose();
@@ -65,7 +65,8 @@ class KMeansPlusPlus {
     if (scored_ < centres_.units()) {
       Table fresh(centres_.units() - scored_, centres_.dim());
       std::copy(centres_.row(scored_), centres_.row(centres_.units()), fresh.overwrite().data());
-      const Layer layer(Activation::euclidean, std::move(fresh));
+      Layer layer(Activation::euclidean, std::move(fresh));
+      layer.take_faint_rows();
       const Query query = {.layer = &layer, .rows = rows_, .scores = {scores_.data(), count(), 1}};
       run_paced(backend_, query, {"start", scored_, wanted_}, /*advances=*/false);
       for (std::int64_t r = 0; r < count(); ++r) {
