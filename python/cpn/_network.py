@@ -88,7 +88,7 @@ class Network:
         """Makes one unit for each pair, without training.
 
         Args:
-            x: [units, inputs]. No rows makes an empty network to `add` to.
+            x: [units, inputs]. No rows makes an empty network to `add` to, except with `labels`.
             y: [units, outputs]. Without it, each row is paired with itself.
             activation: How units are scored: by squared distance, cosine or dot product.
             full: Whether the network also recalls from y.

@@ -95,7 +95,9 @@ InputView Pairs::encode(std::span<const std::int64_t> known) {
     classes_.push_back(label);
   }
   const std::int64_t width = std::ssize(classes_);
-  if (width == 0) fail("{}: y holds no label", operation);
+  if (width == 0) {
+    fail("{}: y holds no label, but a network of classes needs one to start from", operation);
+  }
   if (width * count() > kMaxClassScores) {
     fail("{}: {} classes in {} rows are too many, since each class is an output; pass y as numbers",
          operation, width, count());

@@ -188,6 +188,10 @@ TEST_P(Faults, InstarsMayDecayTowardsNullRows) {
   EXPECT_LT(found.scores(0, 1), 1e-32F) << "two units must have decayed";
 }
 
+TEST_P(Faults, ANetworkOfClassesCannotStartEmpty) {
+  EXPECT_REFUSED(Network::store(context(), Floats(0, 2), Labels{Floats(0, 1)}), "to start from");
+}
+
 TEST_P(Faults, ARefusedEditLeavesTheNetworkAsItWas) {
   const Floats x = gaussian(4, 2, 1);
   const Floats good = gaussian(2, 2, 2);
