@@ -6,6 +6,8 @@ namespace cpn {
 
 int cuda_device_count() { return 0; }
 
+std::vector<std::string> cuda_tunings() { return {}; }
+
 std::unique_ptr<detail::Backend> detail::make_cuda_backend(const ContextOptions& /*options*/,
                                                            int /*device*/) {
   fail<DeviceError>(

@@ -145,6 +145,12 @@ int cuda_device_count() {
   }
 }
 
+std::vector<std::string> cuda_tunings() {
+  std::vector<std::string> names;
+  for (const gpu::ScreenTuning& tuning : gpu::kScreenTunings) names.emplace_back(tuning.name);
+  return names;
+}
+
 std::unique_ptr<detail::Backend> detail::make_cuda_backend(const ContextOptions& options,
                                                            int device) {
   const int count = gpu::count_devices();

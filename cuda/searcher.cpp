@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "network/fail.hpp"
+
 namespace cpn::gpu {
 namespace {
 
@@ -65,8 +67,15 @@ void Searcher::screen_with(const RoundedUnits& units) {
   screen_.needs_costs = question_.needs_costs;
   screen_.rank =
       question_.layer.has_thresholds ? std::min(2 * question_.k + 2, kMaxPlaces) : question_.k;
-  screen_.tuning =
-      kScreenTunings[0].fits(workspace_.queue(), slices_of(question_.layer.dim)) ? 0 : 1;
+  const auto* mma = std::ranges::find_if(kScreenTunings, [&](const ScreenTuning& tuning) {
+    return workspace_.allows(tuning.name) &&
+           tuning.fits(workspace_.queue(), slices_of(question_.layer.dim));
+  });
+  if (mma == std::end(kScreenTunings)) {
+    detail::fail("tuning \"{}\" cannot screen {} columns on {}; name another, or none",
+                 workspace_.tuning(), question_.layer.dim, workspace_.device_name());
+  }
+  screen_.tuning = static_cast<int>(mma - kScreenTunings);
 }
 
 void Searcher::lay_out(Layout& layout, int rows) {

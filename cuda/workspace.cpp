@@ -21,7 +21,10 @@ int attribute(cudaDeviceAttr which, int device) {
 }  // namespace
 
 Workspace::Workspace(const ContextOptions& options, int device)
-    : device_(device), budget_(options.memory_budget), conveyor_(options.threads) {
+    : device_(device),
+      budget_(options.memory_budget),
+      tuning_(options.tuning),
+      conveyor_(options.threads) {
   cudaDeviceProp properties = {};
   check(cudaGetDeviceProperties(&properties, device), "asking about the device");
   name_ = properties.name;

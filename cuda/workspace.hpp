@@ -31,6 +31,9 @@ class Workspace {
   Ledger* ledger() const { return ledger_.data<Ledger>(); }
   Conveyor& conveyor() { return conveyor_; }
   std::int64_t budget() const { return budget_; }
+  /// Whether the context's options name this tuning, or none.
+  bool allows(std::string_view tuning) const { return tuning_.empty() || tuning_ == tuning; }
+  const std::string& tuning() const { return tuning_; }
 
   /// Whether the budget holds a chunk of one row.
   bool fits(const Batch& batch, const LayOut& lay_out) const;
@@ -73,6 +76,7 @@ class Workspace {
 
   int device_;
   std::int64_t budget_;
+  std::string tuning_;
   std::string name_;
   Queue queue_;
   Conveyor conveyor_;

@@ -16,6 +16,7 @@ inline constexpr int kTile = 128;
 inline constexpr int kSliceColumns = 32;
 
 struct ScreenTuning {
+  const char* name;
   int block_rows;  ///< also its threads: each warp owns 32 rows
   int blocks_per_multiprocessor;
   int stages;
@@ -36,9 +37,17 @@ struct ScreenTuning {
 inline constexpr ScreenTuning kScreenTunings[] = {
     // Unmeasured. Two blocks drift apart, so that one selects while the other multiplies.
     // It fits up to 160 columns on an A100, and 288 on an H100.
-    {.block_rows = 128, .blocks_per_multiprocessor = 2, .stages = 4, .rows_stay = true},
+    {.name = "mma-rows-stay",
+     .block_rows = 128,
+     .blocks_per_multiprocessor = 2,
+     .stages = 4,
+     .rows_stay = true},
     // Unmeasured. Both operands stream from L2, so the tile is the largest that registers allow.
-    {.block_rows = 256, .blocks_per_multiprocessor = 1, .stages = 4, .rows_stay = false},
+    {.name = "mma-rows-stream",
+     .block_rows = 256,
+     .blocks_per_multiprocessor = 1,
+     .stages = 4,
+     .rows_stay = false},
 };
 static_assert(kScreenTunings[1].fits({.shared_bytes = 100 << 10}, 1), "sm_86 must have a screen");
 

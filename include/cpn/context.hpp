@@ -45,6 +45,9 @@ struct ContextOptions {
   std::string simd = {};
   Search search = Search::automatic;
   ProgressCallback progress = {};
+  /// One of `cuda_tunings()`, for a GPU's screen. Empty chooses by the GPU and the shape. A search
+  /// that the named one cannot serve throws InvalidArgument.
+  std::string tuning = {};
 };
 
 /// Which way rows took to their winners, since the context was made.
@@ -98,5 +101,8 @@ CPN_API std::vector<std::string> simd_targets();
 
 /// The GPUs that CUDA can see; 0 without a driver, or in a build without CUDA.
 CPN_API int cuda_device_count();
+
+/// The tunings of the GPU's screen; none in a build without CUDA. They never change an answer.
+CPN_API std::vector<std::string> cuda_tunings();
 
 }  // namespace cpn

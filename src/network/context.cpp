@@ -1,5 +1,6 @@
 #include "cpn/context.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 #include "network/backend.hpp"
@@ -23,6 +24,15 @@ int cuda_index(std::string_view device) {
   return std::from_chars(device.data() + device.find(':') + 1, end, index).ptr == end ? index : -1;
 }
 
+void require_tuning(const std::string& name) {
+  const std::vector<std::string> known = cuda_tunings();
+  if (std::ranges::find(known, name) != known.end()) return;
+  std::string choices;
+  for (const std::string& choice : known) choices.append(choice).append(", ");
+  fail("Context: there is no tuning \"{}\"; {}", name,
+       known.empty() ? "this build has no CUDA backend" : "use " + choices + "or leave it empty");
+}
+
 std::unique_ptr<detail::Backend> make_backend(ContextOptions options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
     fail("Context: threads is {}, but must be from 1 to {}, or 0 for the default", options.threads,
@@ -32,6 +42,7 @@ std::unique_ptr<detail::Backend> make_backend(ContextOptions options) {
     fail("Context: memory_budget is {} bytes, but must be at least {}", options.memory_budget,
          kSmallestBudget);
   }
+  if (!options.tuning.empty()) require_tuning(options.tuning);
   if (options.threads == 0) options.threads = std::min(detail::default_threads(), kMaxThreads);
 
   if (options.device == "reference") return detail::make_reference_backend(options);
