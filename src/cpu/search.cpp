@@ -10,6 +10,18 @@ constexpr std::int64_t kMaxScreenedUnits = (1 << 27) - kGroupUnits;
 /// Four tiles share each panel of units, which takes the screen off the memory bus.
 constexpr int kMostBlockRows = 256;
 
+/// True once for each layer.
+bool first_to_ask(const Layer& layer) {
+  struct Asked : detail::Mirror {
+    bool before = false;
+  };
+  bool first = false;
+  layer.mirror<Asked>(0, [&](Asked& asked, const detail::Changes& /*changes*/) {
+    first = !std::exchange(asked.before, true);
+  });
+  return first;
+}
+
 /// The memory of the block that follows `selection`, if it lies in one piece.
 std::span<const std::byte> rows_after(const Rows& rows, Selection selection) {
   const InputView& values = rows.first.values;
@@ -36,7 +48,14 @@ Searcher::Searcher(Machine& machine, const Layer& layer, const Rows& rows, std::
   tiles_fit_ = k <= kMaxTiledK && machine.affords(tiled.fixed + tiled.per_row * kernels.lanes);
 
   const int sample = static_cast<int>(std::min<std::int64_t>(count, kMostBlockRows));
-  const Method method = fastest(sample, /*partial=*/false, /*with_screen=*/true);
+  Method method = fastest(sample, /*partial=*/false, /*with_screen=*/true);
+  if (method == Method::screen && machine.search != Search::screen) {
+    // Rounding the layer pays over many calls, but a few rows may be all that is ever asked.
+    const Method exact = fastest(sample, /*partial=*/false, /*with_screen=*/false);
+    const double saved = (cycles(exact, sample, false) - cycles(method, sample, false)) / sample;
+    if (saved * count < static_cast<double>(layer.units() * dim) && first_to_ask(layer))
+      method = exact;
+  }
   screens_ = method == Method::screen;
   const int threads =
       threads_for(cycles(method, sample, false) / sample * count, machine.threads());

@@ -6,7 +6,9 @@
 namespace cpn::detail {
 namespace {
 
-std::uint8_t peak_class(const float* values, int dim) {
+std::uint8_t peak_class(Activation activation, const float* values, int dim) {
+  // Only `dot` tells apart units that are not faint, and mostly the first value shows that.
+  if (activation != Activation::dot && std::abs(*values) >= rules::kFaintPeak) return 255;
   const std::uint32_t peak = cpu::peak_bits(values, dim);
   return peak == 0 ? 0 : 1 + (peak >> 23);
 }
@@ -19,7 +21,7 @@ Layer::Layer(Activation activation, Table instars)
       ceilings_(units(), rules::infinity()),
       peak_class_(units()) {
   for (std::int64_t unit = 0; unit < units(); ++unit) {
-    peak_class_[unit] = peak_class(row(unit), dim());
+    peak_class_[unit] = peak_class(activation_, row(unit), dim());
     tally(unit, 1);
   }
 }
@@ -59,7 +61,7 @@ void Layer::set(std::int64_t unit, const float* instar) {
     tally(unit, -1);
   }
   Table::set(unit, instar);
-  peak_class_[unit] = peak_class(instar, dim());
+  peak_class_[unit] = peak_class(activation_, instar, dim());
   tally(unit, 1);
 }
 

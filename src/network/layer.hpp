@@ -52,6 +52,7 @@ class Layer : private Table {
   std::int64_t thresholds_ = 0;
   bool takes_faint_rows_ = false;
   /// Each unit's class by the size of its peak: 0 if null, or else 1 + the peak's exponent field.
+  /// Where only faint units count, the others may all be in the last class.
   std::vector<std::uint8_t> peak_class_;
   std::array<std::int32_t, 256> live_in_class_ = {};
 };
