@@ -65,7 +65,7 @@ class CPN_API Network {
  public:
   /// Makes one unit for each pair, without training.
   ///
-  /// @param x [units, inputs]; no rows makes an empty network to `add` to
+  /// @param x [units, inputs]; no rows makes an empty network to `add` to, unless y is labels
   /// @throws InvalidArgument for a bad shape, or a bad value with its row and column
   static Network store(Context& context, InputView x, const Targets& y = {},
                        const StoreOptions& options = {});

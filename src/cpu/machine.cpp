@@ -22,8 +22,9 @@ Share Machine::fit(const char* operation, Share wanted, int fewest_rows, std::in
     wanted.block_rows = static_cast<int>(round_up(wanted.block_rows / 2, fewest_rows));
   }
   if (!affords(bytes())) {
-    detail::fail("{}: rows this wide need {} bytes of scratch, but the memory_budget is {}",
-                 operation, bytes(), budget_);
+    detail::fail(
+        "{}: one row with its winners needs {} bytes of scratch, but the memory_budget is {}",
+        operation, bytes(), budget_);
   }
   if (bytes() * wanted.threads > budget_) wanted.threads = static_cast<int>(budget_ / bytes());
 

@@ -1,5 +1,7 @@
 #include "network/layer.hpp"
 
+#include <numeric>
+
 #include "cpu/primitives.hpp"
 #include "rules/input.hpp"
 
@@ -43,7 +45,12 @@ float Layer::faint_limit() const {
     // The product of the two peaks must keep all its bits.
     return std::ldexp(rules::kFaintPeak * rules::kFaintPeak, c == 1 ? 149 : 128 - c);
   }
-  return 0;
+  // Among ordinary units, a row can still be close to several whose squares all underflow.
+  constexpr int kVanishingClasses = 127 - 63;
+  const auto first = live_in_class_.begin() + 1;
+  const std::int64_t vanishing = std::reduce(first, first + kVanishingClasses, std::int64_t{0});
+  return activation_ == Activation::euclidean && vanishing > 0 && null + vanishing > 1 ? -0x1p-63F
+                                                                                       : 0;
 }
 
 void Layer::reserve(std::int64_t units) {

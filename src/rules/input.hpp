@@ -65,9 +65,11 @@ CPN_RULE Fault check_value(float value, float largest, bool masked) {
 }
 
 /// Whether a row with something observed is too faint for a layer with this `faint_limit()`.
-/// A null row's dot products are exactly 0, so only distances can fail it.
+/// A negative limit holds by its magnitude, but lets null rows pass. So does any under `dot`, where
+/// a null row's scores are exactly 0.
 CPN_RULE bool too_faint(Activation activation, float peak, float faint_limit) {
-  return peak < faint_limit && (peak > 0 || activation == Activation::euclidean);
+  if (peak == 0) return faint_limit > 0 && activation == Activation::euclidean;
+  return magnitude_bits(peak) < magnitude_bits(faint_limit);
 }
 
 /// Takes a row to length 1, by way of a power of two that keeps its squares in range.

@@ -167,6 +167,12 @@ TEST_P(Faults, ATinyScaleIsRefusedEvenBesideAnOutlier) {
   EXPECT_REFUSED(Network::store(context(), x).recall(context(), x), "row 1", "underflow");
 }
 
+TEST_P(Faults, TinyUnitsAmongOrdinaryOnesRefuseOnlyTheRowsThatTheyCannotRank) {
+  const Network net = Network::store(context(), column({1, 2, 3e-30F, 1e-30F, 0}));
+  EXPECT_REFUSED(net.winners(context(), column({2, 1e-30F})), "row 1", "underflow");
+  EXPECT_EQ(net.winners(context(), column({2, 0})).units(0, 0), 1);
+}
+
 TEST_P(Faults, RoundingNoiseAroundZeroIsOrdinaryData) {
   const Floats sines = column({0, 1, 1.2e-16F, -1, -2.4e-16F});
   EXPECT_TRUE(same_bits(Network::store(context(), sines).recall(context(), sines), sines));

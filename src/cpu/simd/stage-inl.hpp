@@ -99,7 +99,7 @@ Observed prepare_row(const Rows& rows, std::int64_t row, Checks checks, const fl
     }
   }
   if (missing == rows.dim()) return Observed::none;
-  if (checks.faint_limit > 0 &&
+  if (checks.faint_limit != 0 &&
       rules::too_faint(checks.activation, rules::bit_cast<float>(survey(x, rows.dim()).peak_bits),
                        checks.faint_limit)) {
     refuse(rows, {rules::Fault::too_faint, row});

@@ -111,7 +111,7 @@ std::vector<std::int64_t> finish(Training& training) {
   };
   if (options.rule == Rule::online) {
     // A walk refuses no row, so this pass has to.
-    if (training.layer.faint_limit() > 0) training.assign();
+    if (training.layer.faint_limit() != 0) training.assign();
     if (training.targets.empty()) return per_epoch(training.wins, training.epoch);
     const std::int64_t taught = training.epoch - (options.together ? 0 : options.epochs);
     if (taught > 0) return per_epoch(training.targets[0].lessons, taught);
