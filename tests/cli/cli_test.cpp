@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "../io/files.hpp"
+#include "cli/bench/results.hpp"
 #include "cli/bench/workload.hpp"
 #include "cpn/io.hpp"
 #include "cpn/network.hpp"
@@ -418,6 +419,22 @@ TEST_F(Command, BenchRefusesWhatItCannotRun) {
   expect_refusal("bench -k 0", "-k");
   expect_refusal("bench --device cpu --sweep", "needs a GPU");
   expect_refusal("bench -o absent/bench.json", "absent");
+}
+
+TEST(BenchSweep, NamesTheFastestTuningOfEachScreenedCase) {
+  bench::Session session = {.device = "GPU", .simulated = false, .outputs = 0, .seed = 0};
+  const auto add = [&](std::int64_t k, const char* tuning, double seconds, double screened) {
+    session.results.push_back({{{5, 6, 7}}, k, true, Search::automatic, tuning});
+    session.results.back().timing = {seconds, seconds, 3};
+    session.results.back().screened = screened;
+  };
+  add(1, "", 0.004, 1);
+  add(1, "slow", 0.005, 1);
+  add(1, "fast", 0.002, 1);
+  add(3, "", 0.001, 0);
+  add(3, "slow", 0.001, 0);
+  EXPECT_THAT(bench::sweep_table(session),
+              ::testing::EndsWith("--:|\n| 5x6x7 | 1 | fast | 2.000 | 4.000 | 2.00x |\n"));
 }
 
 TEST(BenchSample, NoticesOneWrongBitInTheLastRow) {

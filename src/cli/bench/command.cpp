@@ -67,7 +67,7 @@ std::vector<Result> choose_ways(const BenchArguments& arguments, const Context& 
   std::vector<Result> ways;
   if (arguments.sweep) {
     ways.push_back({problem, k, true, search});
-    // SWEEP
+    for (const std::string& name : cuda_tunings()) ways.push_back({problem, k, true, search, name});
     return ways;
   }
   for (const Batches batches : {Batches::device, Batches::host}) {
@@ -160,9 +160,15 @@ class Runner {
     ContextOptions options = arguments_.machine.context;
     options.device = context_.device();
     options.search = result.search;
-    // TUNING
+    options.tuning = result.tuning;
     RecallJob job(workload, result.k, options, result.resident);
-    job.run();
+    try {
+      job.run();
+    } catch (const InvalidArgument& refusal) {
+      if (result.tuning.empty()) throw;
+      result.skipped = refusal.what();
+      return;
+    }
     sample.verify(job.answers());
 
     std::int64_t runs = 1;

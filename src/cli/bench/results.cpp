@@ -10,7 +10,7 @@ namespace cpn::bench {
 namespace {
 
 constexpr const char* kRow =
-    "| {:<30} | {:>3} | {:<13} | {:>9} | {:>8} | {:>8} | {:>7} | {:>13} | {:>8} | {:>6} | {}\n";
+    "| {:<30} | {:>3} | {:<17} | {:>9} | {:>8} | {:>8} | {:>7} | {:>13} | {:>8} | {:>6} | {}\n";
 
 /// About four digits, with no exponent.
 std::string digits(double value) {
@@ -37,10 +37,9 @@ nlohmann::ordered_json describe(const Result& result) {
   facts["batches"] = batches_of(result);
   facts["search"] = name_of(result.search);
   if (!result.tuning.empty()) facts["tuning"] = result.tuning;
-  if (!result.failure.empty()) {
-    facts["failure"] = result.failure;
-    return facts;
-  }
+  if (!result.skipped.empty()) facts["skipped"] = result.skipped;
+  if (!result.failure.empty()) facts["failure"] = result.failure;
+  if (result.verified_rows == 0) return facts;
   facts["verified_rows"] = result.verified_rows;
   facts["screened_share"] = result.screened;
   facts["second_pass_share"] = result.second_pass;
@@ -71,17 +70,16 @@ std::string table_head(const Session& session) {
                         peaks->arithmetic, digits(peaks->comparisons / 1e9));
   }
   const std::string names =
-      fmt::format(fmt::runtime(kRow), "Rows x units x dim", "k", "Batches", "ms", "Rows/s",
-                  "TFLOP/s", "GB/s", "Of the floor", "Screened", "Close", "Reference |");
+      fmt::format(fmt::runtime(kRow), "Rows x units x dim", "k", "Run", "ms", "Rows/s", "TFLOP/s",
+                  "GB/s", "Of the floor", "Screened", "Close", "Reference |");
   std::string rule = names;
   for (char& mark : rule) mark = mark == '|' || mark == '\n' ? mark : '-';
   return text + "\n" + names + rule;
 }
 
 std::string table_row(const Result& result) {
-  std::string way = batches_of(result);
+  std::string way = result.tuning.empty() ? batches_of(result) : result.tuning;
   if (result.search != Search::automatic) way.append(" ").append(name_of(result.search));
-  if (!result.tuning.empty()) way.append(" ").append(result.tuning);
 
   std::string time, rows, operations, bytes, floor, screened, close;
   if (result.timing) {
@@ -92,8 +90,8 @@ std::string table_row(const Result& result) {
     bytes = digits(result.bytes / seconds / 1e9);
     if (result.floor) floor = percent(result.floor->seconds / seconds) + " " + result.floor->bound;
   }
-  std::string verdict = "FAILED: " + result.failure + " |";
-  if (result.failure.empty()) {
+  std::string verdict = result.failure.empty() ? "  skipped |" : "FAILED: " + result.failure + " |";
+  if (result.verified_rows > 0) {
     screened = percent(result.screened);
     close = percent(result.second_pass);
     verdict = fmt::format("{:>4} same |", result.verified_rows);
@@ -112,7 +110,7 @@ std::string sweep_table(const Session& session) {
     if (!plain.tuning.empty() || !plain.timing) continue;
     const Result* best = nullptr;
     for (const Result& tuned : session.results) {
-      if (tuned.tuning.empty() || !tuned.timing) continue;
+      if (tuned.tuning.empty() || !tuned.timing || tuned.screened == 0) continue;
       if (tuned.problem.name() != plain.problem.name() || tuned.k != plain.k) continue;
       if (best == nullptr || tuned.timing->median < best->timing->median) best = &tuned;
     }

@@ -31,7 +31,8 @@ struct Result {
   std::int64_t scratch_bytes = 0;
   std::optional<Timing> timing = {};
   std::optional<Floor> floor = {};
-  std::string failure = {};  ///< empty if it ran and was right
+  std::string skipped = {};  ///< why the tuning cannot serve the problem, if so
+  std::string failure = {};  ///< why it did not run, or was wrong, if so
 };
 
 struct Session {
@@ -47,7 +48,7 @@ struct Session {
 std::string table_head(const Session& session);
 std::string table_row(const Result& result);
 
-/// For each problem and k, the fastest tuning beside the default.
+/// For each problem and k that is screened, the fastest tuning beside the default.
 std::string sweep_table(const Session& session);
 
 std::string to_json(const Session& session);
