@@ -62,6 +62,7 @@ void copy_rows(InputView to, InputView from, Picks picks) {
 
 /// One core copies more slowly than the bus.
 void copy_rows(int threads, InputView to, InputView from, Picks picks = {}) {
+  const ProfileRange range("host copy");
   constexpr std::int64_t kTaskBytes = 256 << 10;
   const std::int64_t task_rows = ceil_div(kTaskBytes, row_bytes(to));
   cpu::parallel_for(

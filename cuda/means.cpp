@@ -61,10 +61,13 @@ void mean_by_winner(Workspace& workspace, const detail::Rows& rows, const std::i
       clear_async(sums.wins, sums.units * sizeof(std::int64_t), queue.stream);
       workspace.run(route, [&] {
         if (winners != nullptr) {
+          const ProfileRange range("sort");
           sort_by_winner(queue, winners + chunk.first(), chunk.count(), units, sorted);
         }
+        const ProfileRange range("sum");
         add_to_sums(queue, stager.stage(workspace, chunk.bring(rows)), sorted, sums);
       });
+      const ProfileRange range("means");
       find_means(queue, sums, block_means);
       download(means.slice(sums.first_unit, sums.units).columns(sums.first_col, sums.cols),
                block_means, queue.stream);

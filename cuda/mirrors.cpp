@@ -125,6 +125,7 @@ class RoundedMirror : public UnitMirror {
 template <class M, class Owner, class Source>
 const M& mirror_of(const Workspace& workspace, const Owner& owner, const Source& source) {
   return owner.template mirror<M>(workspace.device(), [&](M& mirror, const Changes& changes) {
+    const ProfileRange range("copy network");
     mirror.update(workspace, changes, source);
   });
 }

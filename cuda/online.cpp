@@ -174,6 +174,7 @@ void learn_instars(Workspace& workspace, Search search, const detail::Walk& walk
             queue,
             {.from = steps.slice(first, count), .ledger = workspace.ledger(), .states = states});
       }
+      const ProfileRange range("walk");
       walk_rows(queue, {.activation = layer.activation(),
                         .units = layer.units(),
                         .instar = moving.instar,
@@ -217,7 +218,9 @@ void learn_outstars(Workspace& workspace, const detail::Rows& rows, Picks order,
                      });
   Conveyor& chunk = workspace.conveyor();
   workspace.run(route, [&] {
+    ProfileRange range("sort");
     sort_by_winner(queue, chunk.bring(winners), chunk.count(), outstar.rows(), sorted);
+    range.next("move outstars");
     move_outstars(queue, {stager.stage(workspace, chunk.bring(rows, order)), sorted,
                           chunk.bring(rates), outstar.rows(), moving.data<float>()});
   });

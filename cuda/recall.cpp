@@ -75,6 +75,7 @@ void recall(Workspace& workspace, Search search, const detail::Query& query) {
     blend.units = chunk.send(query.units);
     blend.scores = chunk.send(query.scores);
     for (int i = 0; i < 2; ++i) blend.outputs[i].values = chunk.send(query.outputs[i].values);
+    const ProfileRange range("blend");
     blend_rows(workspace.queue(), blend);
   });
   waits ? workspace.finish(query.rows) : workspace.leave_queued();

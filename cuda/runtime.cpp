@@ -153,4 +153,9 @@ Block Block::pinned(std::int64_t bytes) {
 ProfileRange::ProfileRange(const char* name) { nvtxRangePushA(name); }
 ProfileRange::~ProfileRange() { nvtxRangePop(); }
 
+void ProfileRange::next(const char* name) {
+  nvtxRangePop();
+  nvtxRangePushA(name);
+}
+
 }  // namespace cpn::gpu

@@ -90,13 +90,16 @@ class Layout {
   std::int64_t bytes_ = 0;
 };
 
-/// Names a call in a profiler's timeline.
+/// Names a call, or a stage of one, in a profiler's timeline.
 class ProfileRange {
  public:
   explicit ProfileRange(const char* name);
   ProfileRange(const ProfileRange&) = delete;
   ProfileRange& operator=(const ProfileRange&) = delete;
   ~ProfileRange();
+
+  /// Ends this stage and starts another.
+  void next(const char* name);
 };
 
 }  // namespace cpn::gpu
