@@ -36,6 +36,8 @@ class CudaBackend final : public detail::Backend {
     return fmt::format("{} ({}{})", device(), workspace_.device_name(),
                        screen_has_failed(workspace_.device())
                            ? "; its tensor cores failed the check, so every search is direct"
+                       : wgmma_has_failed(workspace_.device())
+                           ? "; wgmma failed the check, so the screen uses mma.sync"
                            : "");
   }
 
@@ -148,6 +150,7 @@ int cuda_device_count() {
 std::vector<std::string> cuda_tunings() {
   std::vector<std::string> names;
   for (const gpu::ScreenTuning& tuning : gpu::kScreenTunings) names.emplace_back(tuning.name);
+  for (const gpu::WgmmaTuning& tuning : gpu::kWgmmaTunings) names.emplace_back(tuning.name);
   return names;
 }
 

@@ -4,12 +4,20 @@
 #include <bit>
 
 #include "network/fail.hpp"
+#include "self_check.hpp"
 
 namespace cpn::gpu {
 namespace {
 
 /// Scratch that only keeps the GPU busy may take this part of the budget.
 constexpr std::int64_t kSpareBudgetDivisor = 8;
+
+const WgmmaTuning* choose_wgmma(const Workspace& workspace) {
+  if (!workspace.has_wgmma() || wgmma_has_failed(workspace.device())) return nullptr;
+  const auto* found = std::ranges::find_if(
+      kWgmmaTunings, [&](const WgmmaTuning& tuning) { return workspace.allows(tuning.name); });
+  return found == std::end(kWgmmaTunings) ? nullptr : found;
+}
 
 }  // namespace
 
@@ -38,6 +46,7 @@ StagedRows Stager::stage(const Workspace& workspace, const DeviceRows& rows) con
 }
 
 StagedRows Stager::stage(const Queue& queue, StageArgs args) const {
+  const ProfileRange range("stage");
   args.out = values_;
   args.out_stride = dim_;
   stage_rows(queue, args);
@@ -67,8 +76,10 @@ void Searcher::screen_with(const RoundedUnits& units) {
   screen_.needs_costs = question_.needs_costs;
   screen_.rank =
       question_.layer.has_thresholds ? std::min(2 * question_.k + 2, kMaxPlaces) : question_.k;
+  offered_wgmma_ = choose_wgmma(workspace_);
+  // The second pass uses `mma.sync` in any case.
   const auto* mma = std::ranges::find_if(kScreenTunings, [&](const ScreenTuning& tuning) {
-    return workspace_.allows(tuning.name) &&
+    return (offered_wgmma_ != nullptr || workspace_.allows(tuning.name)) &&
            tuning.fits(workspace_.queue(), slices_of(question_.layer.dim));
   });
   if (mma == std::end(kScreenTunings)) {
@@ -96,7 +107,12 @@ void Searcher::lay_out(Layout& layout, int rows) {
 }
 
 void Searcher::choose_splits(int rows) {
-  const ScreenTuning& tuning = kScreenTunings[screen_.tuning];
+  ScreenTuning tuning = kScreenTunings[screen_.tuning];
+  if (wgmma_ != nullptr) {
+    tuning.block_rows = WgmmaTuning::kBlockRows;
+    tuning.blocks_per_multiprocessor = 1;
+    tuning.rows_stay = wgmma_->rows_stay(slices_of(question_.layer.dim));
+  }
   const std::int64_t tiles = ceil_div(question_.layer.units, kTile);
   const std::int64_t row_tiles = ceil_div(rows, tuning.block_rows);
   const std::int64_t wave =
@@ -127,6 +143,7 @@ void Searcher::choose_splits(int rows) {
 }
 
 void Searcher::lay_out_screen(Layout& layout, int rows) {
+  wgmma_ = rows >= kMinWgmmaRows || !workspace_.tuning().empty() ? offered_wgmma_ : nullptr;
   choose_splits(rows);
   const DeviceLayer& layer = question_.layer;
   screen_.rounded = {
@@ -174,13 +191,17 @@ Contest Searcher::run(const DeviceRows& rows) const {
   const Contest contest = vets ? contest_for(rows) : stage(rows);
   if (screens_) {
     const ScreenArgs screen = screen_args(contest);
-    screen_rows(queue, screen);
+    ProfileRange range("screen");
+    wgmma_ != nullptr ? screen_rows(queue, screen, *wgmma_) : screen_rows(queue, screen);
+    range.next("decide");
     decide_rows(queue, screen);
+    range.next("second pass");
     screen_close_rows(queue, screen);
     decide_close_rows(queue, screen);
   }
 
   for (int first = 0; first < question_.k; first += kMaxPlaces) {
+    const ProfileRange range("direct");
     DirectArgs direct = {.contest = contest,
                          .leftover_rows = screens_ ? screen_.leftover_rows : nullptr,
                          .rescales = rescales_,

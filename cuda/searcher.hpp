@@ -56,6 +56,8 @@ class Searcher {
   // The first steps of `run`.
   Contest stage(const DeviceRows& rows, bool only_doubtful = false) const;
   ScreenArgs screen_args(const Contest& contest) const;
+  /// The first pass's tuning as last laid out; null if it uses `mma.sync`.
+  const WgmmaTuning* wgmma() const { return wgmma_; }
 
  private:
   Contest contest_for(const DeviceRows& rows) const;
@@ -72,6 +74,8 @@ class Searcher {
   std::int64_t partial_lists_ = 0;
   bool screens_ = false;
   ScreenArgs screen_ = {};
+  const WgmmaTuning* offered_wgmma_ = nullptr;  ///< for chunks of enough rows
+  const WgmmaTuning* wgmma_ = nullptr;
 };
 
 }  // namespace cpn::gpu

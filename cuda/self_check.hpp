@@ -12,7 +12,11 @@ bool screen_is_sound(const Workspace& workspace);
 /// Whether that check has been made, and has failed. It uses no CUDA.
 bool screen_has_failed(int device);
 
-/// Records a verdict in place of the check's, so that tests can reach the fallback.
+/// The same for the `wgmma` loop alone, without which the screen uses `mma.sync`.
+bool wgmma_has_failed(int device);
+
+// These record a verdict in place of the check's, so that tests can reach the fallbacks.
 void set_screen_verdict(int device, bool sound);
+void set_wgmma_verdict(int device, bool sound);
 
 }  // namespace cpn::gpu

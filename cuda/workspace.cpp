@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/search.hpp"
 #include "network/fail.hpp"
 
 namespace cpn::gpu {
@@ -36,6 +37,7 @@ Workspace::Workspace(const ContextOptions& options, int device)
   queue_ = {static_cast<cudaStream_t>(options.stream), properties.multiProcessorCount,
             attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, device)};
   require_kernels();
+  has_wgmma_ = runs_wgmma();
   // On a stream of its own, so that a new context does not wait for the caller's work.
   const Stream own = make_stream();
   clear_async(ledger(), sizeof(Ledger), own.get());

@@ -26,6 +26,7 @@ class Workspace {
 
   int device() const { return device_; }
   const std::string& device_name() const { return name_; }
+  bool has_wgmma() const { return has_wgmma_; }
   const Queue& queue() const { return queue_; }
   cudaStream_t stream() const { return queue_.stream; }
   Ledger* ledger() const { return ledger_.data<Ledger>(); }
@@ -78,6 +79,7 @@ class Workspace {
   std::int64_t budget_;
   std::string tuning_;
   std::string name_;
+  bool has_wgmma_ = false;
   Queue queue_;
   Conveyor conveyor_;
   Block ledger_ = Block::on_device(sizeof(Ledger));

@@ -5,6 +5,16 @@
 
 namespace cpn::gpu {
 
+/// The first pass's sweep of one split.
+__device__ inline Sweep first_pass_sweep(const ScreenArgs& args, int first_row, int split) {
+  const int first_tile = split * args.split_tiles;
+  const auto tiles = static_cast<int>(ceil_div(args.contest.layer.units, kTile));
+  return {.first_row = first_row,
+          .rows = args.contest.rows.count - first_row,
+          .first_tile = first_tile,
+          .tiles = min(args.split_tiles, tiles - first_tile)};
+}
+
 /// First pass: keeps a `Shortlist` for each of the thread's rows.
 ///
 /// It has no branch and stays inside the thread. A score costs two maxima, one for its group and
@@ -45,6 +55,16 @@ class SelectEpilogue {
   }
 
   __device__ const Shortlist& list(int r) const { return lists_[r]; }
+
+  __device__ __forceinline__ void store(const ScreenArgs& args, const Sweep& sweep,
+                                        int split) const {
+#pragma unroll
+    for (int r = 0; r < TileScores::kRows; ++r) {
+      if (TileScores::row(r) >= sweep.rows) continue;
+      const std::int64_t row = sweep.first_row + TileScores::row(r);
+      args.lists[(row * args.splits + split) * kListsPerSplit + TileScores::list()] = list(r);
+    }
+  }
 
  private:
   unsigned score_mask_;

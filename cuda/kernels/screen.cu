@@ -10,22 +10,10 @@ namespace {
 template <class Loop>
 __global__ void __launch_bounds__(Loop::kThreads, Loop::kBlocks)
     screen_kernel(const __grid_constant__ ScreenArgs args) {
-  const int split = blockIdx.x;
-  const int first_row = blockIdx.y * Loop::kThreads;
-  const int first_tile = split * args.split_tiles;
-  const auto tiles = static_cast<int>(ceil_div(args.contest.layer.units, kTile));
-  const Sweep sweep = {.first_row = first_row,
-                       .rows = args.contest.rows.count - first_row,
-                       .first_tile = first_tile,
-                       .tiles = min(args.split_tiles, tiles - first_tile)};
+  const Sweep sweep = first_pass_sweep(args, blockIdx.y * Loop::kThreads, blockIdx.x);
   SelectEpilogue select(args.group_mask);
   Loop::run(args, sweep, select);
-#pragma unroll
-  for (int r = 0; r < TileScores::kRows; ++r) {
-    if (TileScores::row(r) >= sweep.rows) continue;
-    const std::int64_t row = first_row + TileScores::row(r);
-    args.lists[(row * args.splits + split) * kListsPerSplit + TileScores::list()] = select.list(r);
-  }
+  select.store(args, sweep, blockIdx.x);
 }
 
 }  // namespace

@@ -64,6 +64,10 @@ struct ScreenArgs {
 
 /// First pass: fills the shortlists.
 void screen_rows(const Queue& queue, const ScreenArgs& args);
+/// The same on Hopper, where `runs_wgmma()`. It does not use `args.tuning`.
+void screen_rows(const Queue& queue, const ScreenArgs& args, const WgmmaTuning& tuning);
+/// Whether the current GPU runs this build's sm_90a code.
+bool runs_wgmma();
 /// Rescores what the shortlists name, or sends the row on.
 void decide_rows(const Queue& queue, const ScreenArgs& args);
 /// Second pass: collects every unit that passes a close row's bar.

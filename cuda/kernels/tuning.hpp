@@ -1,8 +1,10 @@
 // The numbers that change speed, and never an answer.
 //
 // Every one is unmeasured: it follows from NVIDIA's published sizes and rates for the A100 and
-// H100. A measured one should cite its GPU and `cpn_bench` case.
+// H100. A measured one should cite its GPU and its row of `cpn bench --sweep`.
 #pragma once
+
+#include <algorithm>
 
 #include "launch.hpp"
 
@@ -50,6 +52,44 @@ inline constexpr ScreenTuning kScreenTunings[] = {
      .rows_stay = false},
 };
 static_assert(kScreenTunings[1].fits({.shared_bytes = 100 << 10}, 1), "sm_86 must have a screen");
+
+/// The first pass on Hopper. One kernel takes any of these, so a row costs nothing to compile.
+struct WgmmaTuning {
+  static constexpr int kBlockRows = 2 * kTile;  ///< a tile for each consumer warpgroup
+  static constexpr int kRowStageBytes = kBlockRows * kSliceColumns * 2;
+  static constexpr int kUnitStageBytes = kTile * (kSliceColumns * 2 + 4);  ///< with the biases
+  static constexpr int kBarrierBytes = 16;                                 ///< for each stage
+
+  const char* name;
+  int row_stages;
+  int unit_stages;
+  int lead;  ///< the most slices of a tile that a warpgroup starts before the other has its turn
+
+  constexpr bool rows_stay(int slices) const { return slices <= row_stages; }
+  constexpr int shared_bytes() const {
+    return row_stages * (kRowStageBytes + kBarrierBytes) +
+           unit_stages * (kUnitStageBytes + kBarrierBytes);
+  }
+  /// A longer lead would wait for a stage that only the other warpgroup's turn can free, and a
+  /// stage is freed only once the next is in use.
+  constexpr bool works() const {
+    return lead >= 1 && row_stages > lead && unit_stages > lead && shared_bytes() <= 227 << 10;
+  }
+};
+
+// The first is used, unless a context names another.
+inline constexpr WgmmaTuning kWgmmaTunings[] = {
+    // Unmeasured. Rows stay up to 256 columns, and up to 128 the next rows arrive meanwhile. Four
+    // slices take about as long as an epilogue.
+    {.name = "wgmma", .row_stages = 8, .unit_stages = 11, .lead = 4},
+    // Unmeasured. Up to 256 columns, the warpgroups never multiply at the same time.
+    {.name = "wgmma-long-lead", .row_stages = 9, .unit_stages = 9, .lead = 8},
+    // Unmeasured. Rows stay up to 320 columns, and the units have less slack.
+    {.name = "wgmma-wide-rows", .row_stages = 10, .unit_stages = 7, .lead = 3},
+};
+static_assert(std::ranges::all_of(kWgmmaTunings, &WgmmaTuning::works));
+/// With fewer rows a warpgroup would multiply nothing of use, whereas `mma.sync` warps stand by.
+inline constexpr int kMinWgmmaRows = kTile + 1;
 
 /// What starting a block and deciding its lists cost, in tiles; it keeps splits from being too
 /// short.

@@ -202,6 +202,83 @@ TEST(CudaScreen, IsLeftOutWhereTheTensorCoresFailTheirCheck) {
   gpu::set_screen_verdict(0, true);
 }
 
+bool expects_wgmma() {
+#ifdef CPN_BUILT_FOR_HOPPER
+  cudaDeviceProp properties = {};
+  gpu::check(cudaGetDeviceProperties(&properties, 0), "asking about the device");
+  return properties.major == 9;
+#else
+  return false;
+#endif
+}
+
+/// Whether a screen of that many rows takes the `wgmma` loop.
+bool chooses_wgmma(int rows, const std::string& tuning = {}) {
+  gpu::Workspace workspace({.threads = 1, .tuning = tuning}, 0);
+  gpu::DeviceLayer layer = {};
+  layer.units = 1000, layer.dim = 32;
+  gpu::Searcher searcher(workspace, {layer, 1}, {});
+  searcher.screen_with({});
+  gpu::Layout layout;
+  searcher.lay_out(layout, rows);
+  return searcher.wgmma() != nullptr;
+}
+
+/// Expects the reference's winners from the first pass, since the second would hide its mistakes.
+void expect_first_pass_exact(const std::string& tuning, int rows, int units, int dim, int k) {
+  SCOPED_TRACE(testing::Message() << tuning << ", " << rows << " x " << units << " x " << dim);
+  const Network network = Network::store(reference(), gaussian(units, dim, 1));
+  const Matrix<float> x = gaussian(rows, dim, 2);
+  Context context = cuda_context({.search = Search::screen, .tuning = tuning});
+  EXPECT_TRUE(
+      same_bits(network.winners(context, x, {.k = k}), network.winners(reference(), x, {.k = k})));
+  EXPECT_EQ(context.statistics().screened_rows, rows);
+  EXPECT_LE(context.statistics().second_pass_rows, rows / 20);
+}
+
+TEST(CudaTunings, WgmmaIsExactOnHopperAndRefusedElsewhere) {
+  if (!expects_wgmma()) {
+    EXPECT_THROW(chooses_wgmma(1000, "wgmma"), InvalidArgument);
+    return;
+  }
+  ASSERT_TRUE(chooses_wgmma(1, "wgmma"));
+  expect_first_pass_exact("wgmma", 1, 5, 7, 1);
+  expect_first_pass_exact("wgmma", 1100, 300, 20, 1);  // Many sweeps, and one warpgroup idle.
+  expect_first_pass_exact("wgmma", 650, 520, 96, 2);   // Rows that stay across the ring's end.
+  expect_first_pass_exact("wgmma", 300, 260, 256, 1);  // Rows that fill their ring.
+  expect_first_pass_exact("wgmma", 257, 260, 257, 1);  // Rows that stream.
+  expect_first_pass_exact("wgmma", 10, 1500, 40, 12);  // Several splits.
+}
+
+TEST(CudaTunings, EachGivesTheSameWinners) {
+  for (const std::string& tuning : cuda_tunings()) {
+    if (tuning.starts_with("wgmma") && !expects_wgmma()) continue;
+    expect_first_pass_exact(tuning, 270, 400, 40, 2);
+    if (tuning != "mma-rows-stay") expect_first_pass_exact(tuning, 20, 700, 330, 2);
+  }
+}
+
+TEST(CudaTunings, HopperTakesWgmmaUnlessItFailsItsCheck) {
+  expect_first_pass_exact("", 200, 300, 20, 1);
+  EXPECT_FALSE(gpu::wgmma_has_failed(0));
+  EXPECT_EQ(chooses_wgmma(200), expects_wgmma());
+  EXPECT_FALSE(chooses_wgmma(100));
+  EXPECT_FALSE(chooses_wgmma(200, "mma-rows-stay"));
+
+  gpu::set_wgmma_verdict(0, false);
+  EXPECT_FALSE(chooses_wgmma(200));
+  expect_first_pass_exact("", 200, 300, 20, 1);
+  EXPECT_NE(cuda_context().description().find("wgmma failed the check"), std::string::npos);
+  gpu::set_wgmma_verdict(0, true);
+}
+
+TEST(CudaTunings, AnUnknownOrUnfitOneIsRefused) {
+  EXPECT_REFUSED(cuda_context({.tuning = "fastest"}), "no tuning \"fastest\"", "mma-rows-stay");
+  const Network network = Network::store(reference(), gaussian(10, 1000, 1));
+  Context context = cuda_context({.search = Search::screen, .tuning = "mma-rows-stay"});
+  EXPECT_REFUSED(network.winners(context, gaussian(1, 1000, 2)), "cannot screen 1000 columns");
+}
+
 TEST(CudaDirect, IsExactInEachKernelWithAndWithoutSplits) {
   for (const Activation activation : kActivations) {
     for (const int dim : {3, 7, 16, 37}) {
