@@ -73,8 +73,8 @@ Schedule Schedule::parse(std::string_view text) {
   };
   const auto number = [&](std::string_view digits) {
     double value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    if (error != std::errc{} || end != digits.data() + digits.size()) refuse();
+    const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    if (error != std::errc{} || stop != digits.data() + digits.size()) refuse();
     return value;
   };
   if (text == name_of(Decay::inverse_wins)) return Decay::inverse_wins;
