@@ -39,13 +39,7 @@ __global__ void __launch_bounds__(WgmmaLoop::kThreads, 1)
 
 }  // namespace
 
-// The compute capability would not tell, since an H100 also runs code for sm_90 and compute_80.
-// Only the real kernel has these registers, and only with them is it safe to start.
-bool runs_wgmma() {
-  cudaFuncAttributes attributes = {};
-  check(cudaFuncGetAttributes(&attributes, screen_wgmma_kernel), "loading the kernels");
-  return attributes.ptxVersion == 90 && attributes.numRegs == WgmmaLoop::kRegisters;
-}
+bool runs_wgmma() { return WgmmaLoop::can_start(screen_wgmma_kernel); }
 
 void screen_rows(const Queue& queue, const ScreenArgs& args, const WgmmaTuning& tuning) {
   const auto sweeps =

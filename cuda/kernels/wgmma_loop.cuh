@@ -63,8 +63,18 @@ class WgmmaLoop {
 
  public:
   static constexpr int kThreads = kConsumers + kWarpgroup;
-  /// What each thread must start with, or the consumers would wait for their registers for ever.
-  static constexpr int kRegisters = (2 * kConsumerRegisters + kProducerRegisters) / 3;
+
+  /// Whether the current GPU has loaded a kernel's sm_90a code. Its compute capability would not
+  /// tell, since an H100 also runs code for sm_90 and compute_80. Only code with this loop has just
+  /// the registers that the warpgroups share out, and with fewer they would wait for ever.
+  template <class Args>
+  static bool can_start(void (*kernel)(Args)) {
+    cudaFuncAttributes attributes = {};
+    check(cudaFuncGetAttributes(&attributes, kernel), "loading the kernels");
+    return attributes.ptxVersion == 90 &&
+           attributes.numRegs * kThreads ==
+               kConsumers * kConsumerRegisters + kWarpgroup * kProducerRegisters;
+  }
 
   /// All of a block's threads call this, once.
   ///

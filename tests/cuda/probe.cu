@@ -1,5 +1,7 @@
-#include "kernels/mma_loop.cuh"
+#include <stdexcept>
+
 #include "kernels/row_bound.cuh"
+#include "kernels/wgmma_loop.cuh"
 #include "probe.hpp"
 
 namespace cpn::test {
@@ -10,14 +12,21 @@ using namespace gpu;
 struct ProbeArgs {
   ScreenArgs screen;
   float* values;
+  WgmmaTuning wgmma;
 };
 
-template <class Loop>
-__global__ void __launch_bounds__(Loop::kThreads)
-    scores_kernel(const __grid_constant__ ProbeArgs args) {
-  const Contest& contest = args.screen.contest;
-  const std::int64_t units = contest.layer.units;
-  const auto keep = [&](const TileScores& scores, int tile) {
+/// The epilogue.
+struct Keep {
+  const ProbeArgs& args;
+
+  __device__ Sweep sweep() const {
+    const Contest& contest = args.screen.contest;
+    return {.rows = contest.rows.count, .tiles = int(ceil_div(contest.layer.units, kTile))};
+  }
+
+  __device__ __forceinline__ void operator()(const TileScores& scores, int tile) const {
+    const Contest& contest = args.screen.contest;
+    const std::int64_t units = contest.layer.units;
 #pragma unroll
     for (int r = 0; r < TileScores::kRows; ++r) {
 #pragma unroll
@@ -29,8 +38,24 @@ __global__ void __launch_bounds__(Loop::kThreads)
             scores.at(r, cell / kGroupColumns, cell % kGroupColumns);
       }
     }
-  };
-  Loop::run(args.screen, {.rows = contest.rows.count, .tiles = int(ceil_div(units, kTile))}, keep);
+  }
+};
+
+template <class Loop>
+__global__ void __launch_bounds__(Loop::kThreads)
+    scores_kernel(const __grid_constant__ ProbeArgs args) {
+  const Keep keep = {args};
+  Loop::run(args.screen, keep.sweep(), keep);
+}
+
+__global__ void __launch_bounds__(WgmmaLoop::kThreads, 1)
+    wgmma_scores_kernel(const __grid_constant__ ProbeArgs args) {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  const Keep keep = {args};
+  WgmmaLoop::run(
+      args.screen, args.wgmma, [&](auto visit) { visit(keep.sweep()); },
+      [&](const Sweep&, auto score) { score(keep); });
+#endif
 }
 
 /// A thread to a score. A row that fp16 cannot hold is not screened, and gets 0.
@@ -51,11 +76,18 @@ __global__ void ratios_kernel(const __grid_constant__ ProbeArgs args) {
 
 }  // namespace
 
-void measure_screen_errors(const Queue& queue, const ScreenArgs& args, float* ratios) {
+void measure_screen_errors(const Queue& queue, const ScreenArgs& args, const WgmmaTuning* wgmma,
+                           float* ratios) {
   const ScreenTuning& tuning = kScreenTunings[args.tuning];
-  const ProbeArgs probe = {args, ratios};
-  launch(queue, args.tuning == 0 ? scores_kernel<MmaLoop<0>> : scores_kernel<MmaLoop<1>>, 1,
-         tuning.block_rows, probe, int(tuning.shared_bytes(slices_of(args.contest.layer.dim))));
+  const ProbeArgs probe = {args, ratios, wgmma != nullptr ? *wgmma : WgmmaTuning{}};
+  if (wgmma != nullptr) {
+    if (!WgmmaLoop::can_start(wgmma_scores_kernel))
+      throw std::logic_error("the probe lacks registers");
+    launch(queue, wgmma_scores_kernel, 1, WgmmaLoop::kThreads, probe, wgmma->shared_bytes());
+  } else {
+    launch(queue, args.tuning == 0 ? scores_kernel<MmaLoop<0>> : scores_kernel<MmaLoop<1>>, 1,
+           tuning.block_rows, probe, int(tuning.shared_bytes(slices_of(args.contest.layer.dim))));
+  }
   launch(queue, ratios_kernel, ceil_div(args.contest.rows.count * args.contest.layer.units, 128),
          128, probe);
 }

@@ -6,6 +6,8 @@
 namespace cpn::test {
 
 /// For up to one tile of rows, writes [rows, units] ratios of an estimate's error to its bound.
-void measure_screen_errors(const gpu::Queue& queue, const gpu::ScreenArgs& args, float* ratios);
+/// @param wgmma null takes the `mma.sync` loop
+void measure_screen_errors(const gpu::Queue& queue, const gpu::ScreenArgs& args,
+                           const gpu::WgmmaTuning* wgmma, float* ratios);
 
 }  // namespace cpn::test

@@ -23,7 +23,8 @@ Statistics expect_exact(const Network& network, InputView x, const RecallOptions
   return context.statistics();
 }
 
-/// The largest ratio of the screen's error to its bound, over all pairs of a row and a unit.
+/// The largest ratio of the screen's error to its bound, over all pairs of a row and a unit, and
+/// over the loops that this GPU runs.
 float worst_error_ratio(Activation activation, const Matrix<float>& units, const Matrix<float>& x) {
   const auto rows_of = [&](const Matrix<float>& values) {
     return detail::competing_rows(detail::plain_rows("probe", "x", values, Missing::error),
@@ -37,17 +38,22 @@ float worst_error_ratio(Activation activation, const Matrix<float>& units, const
   const gpu::DeviceLayer on_device = gpu::layer_on_device(workspace, layer);
   gpu::Searcher searcher(workspace, {on_device, 1}, rows_of(x));
   searcher.screen_with(gpu::rounded_on_device(workspace, layer, on_device));
-  const DeviceMatrix<float> ratios(x.rows(), units.rows());
   const gpu::Route route =
       workspace.plan({"probe", x.rows(), gpu::cargo_of(x)},
                      [&](gpu::Layout& layout, int rows) { searcher.lay_out(layout, rows); });
-  workspace.run(route, [&] {
-    const gpu::Contest contest = searcher.stage(workspace.conveyor().bring(rows_of(x)));
-    measure_screen_errors(workspace.queue(), searcher.screen_args(contest), ratios.view().data());
-  });
+  std::vector<const gpu::WgmmaTuning*> loops = {nullptr};
+  if (workspace.has_wgmma()) loops.push_back(&gpu::kWgmmaTunings[0]);
   float worst = 0;
-  for (const Matrix<float> all = ratios.fetch(); const float ratio : all.values()) {
-    worst = std::isnan(ratio) ? kInfinity : std::max(worst, ratio);
+  for (const gpu::WgmmaTuning* wgmma : loops) {
+    const DeviceMatrix<float> ratios(x.rows(), units.rows());
+    workspace.run(route, [&] {
+      const gpu::Contest contest = searcher.stage(workspace.conveyor().bring(rows_of(x)));
+      measure_screen_errors(workspace.queue(), searcher.screen_args(contest), wgmma,
+                            ratios.view().data());
+    });
+    for (const Matrix<float> all = ratios.fetch(); const float ratio : all.values()) {
+      worst = std::isnan(ratio) ? kInfinity : std::max(worst, ratio);
+    }
   }
   return worst;
 }
