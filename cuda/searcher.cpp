@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "network/fail.hpp"
 #include "self_check.hpp"
@@ -186,7 +187,7 @@ Contest Searcher::run(const DeviceRows& rows) const {
                       rows.count >= kMinNarrowRows && !rescales_;
   // With few units, reading the rows is most of the work, so the search checks them as it goes.
   const bool vets = !screens_ && !narrow && !rescales_ && !stager_.copies();
-  const Vetting vetting = {vets ? states_ : nullptr, question_.faint_limit,
+  const Vetting vetting = {vets ? states_ : nullptr, std::abs(question_.faint_limit),
                            rows.rows.first.largest};
   const Contest contest = vets ? contest_for(rows) : stage(rows);
   if (screens_) {
