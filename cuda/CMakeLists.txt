@@ -11,6 +11,7 @@ target_sources(cpn_objects PRIVATE
   kernels/round_units.cu kernels/screen.cu kernels/screen_close.cu kernels/sort.cu kernels/stage.cu
   kernels/sums.cu kernels/walk.cu)
 target_sources(cpn_objects PRIVATE kernels/screen_wgmma.cu)
+target_sources(cpn_objects PRIVATE ccn/answer.cu ccn/run.cpp)
 target_link_libraries(cpn_objects PUBLIC ${CPN_CUDA_RUNTIME})
 
 # The arithmetic flags follow the caller's own, so that --use_fast_math cannot change a bit.

@@ -1,4 +1,5 @@
 // Stands in for the CUDA backend in a build without it.
+#include "ccn/neurons.hpp"
 #include "network/backend.hpp"
 #include "network/fail.hpp"
 
@@ -14,5 +15,9 @@ std::unique_ptr<detail::Backend> detail::make_cuda_backend(const ContextOptions&
       "this build of cpn has no CUDA backend; use device \"cpu\", or install the CUDA toolkit and "
       "build again");
 }
+
+// No context of this build has a GPU to call it for.
+void ccn::run_on_gpu(detail::Backend& /*backend*/, const Neurons& /*neurons*/,
+                     const Task& /*task*/) {}
 
 }  // namespace cpn

@@ -131,12 +131,19 @@ class CudaBackend final : public detail::Backend {
     gpu::learn_outstars(workspace_, rows, order, winners, rates, outstar);
   }
 
+  Workspace& workspace() { return workspace_; }
+
  private:
   Workspace workspace_;
   std::unique_ptr<Backend> host_;  ///< for work that never has to reach the GPU
 };
 
 }  // namespace
+
+Workspace& workspace_of(detail::Backend& backend) {
+  return static_cast<CudaBackend&>(backend).workspace();
+}
+
 }  // namespace gpu
 
 int cuda_device_count() {

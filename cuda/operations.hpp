@@ -6,6 +6,9 @@
 
 namespace cpn::gpu {
 
+/// That of a CUDA backend, for work that is not a network's.
+Workspace& workspace_of(detail::Backend& backend);
+
 void read(Workspace& workspace, const detail::Rows& rows, Picks picks, MatrixView<float> out);
 void recall(Workspace& workspace, Search search, const detail::Query& query);
 

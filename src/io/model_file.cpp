@@ -20,8 +20,7 @@ constexpr int kFormatVersion = 1;
 
 Safetensors pack(const Model& model) {
   Safetensors file;
-  file.metadata["format"] = kFormat;
-  file.metadata["format_version"] = std::to_string(kFormatVersion);
+  file.set_format(kFormat, kFormatVersion);
   file.metadata["activation"] = name_of(model.instar.activation());
   file.metadata["autoassociative"] = model.autoassociative ? "true" : "false";
   file.metadata["full"] = model.reverse ? "true" : "false";
@@ -38,17 +37,6 @@ Safetensors pack(const Model& model) {
     file.metadata["y_scale"] = fmt::format("{}", model.reverse->y_scale);
   }
   return file;
-}
-
-void check_format(const Safetensors& file) {
-  if (file.text("format") != kFormat) {
-    file.reject(fmt::format("it holds a {}, not a {}", file.text("format"), kFormat));
-  }
-  const auto found = file.number<std::int64_t>("format_version");
-  if (found < 1 || found > kFormatVersion) {
-    file.reject(fmt::format("it has format version {}, and cpn {} reads up to {}; use a newer cpn",
-                            found, version(), kFormatVersion));
-  }
 }
 
 bool read_flag(const Safetensors& file, const std::string& key) {
@@ -185,7 +173,7 @@ ReverseHalf read_reverse_half(const Safetensors& file, const Model& model) {
 
 Model unpack(const Safetensors& file) {
   const StandardFloatMode mode;
-  check_format(file);
+  file.require_format(kFormat, kFormatVersion);
   const Activation activation = read_activation(file);
   Model model = {.instar = read_layer(file, "instar", activation),
                  .autoassociative = read_flag(file, "autoassociative")};

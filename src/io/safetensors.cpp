@@ -159,6 +159,21 @@ Safetensors Safetensors::parse(Source source) {
   return file;
 }
 
+void Safetensors::set_format(std::string_view format, int version) {
+  metadata["format"] = format;
+  metadata["format_version"] = std::to_string(version);
+}
+
+void Safetensors::require_format(std::string_view format, int newest) const {
+  if (text("format") != format)
+    reject(fmt::format("it holds a {}, not a {}", text("format"), format));
+  const auto found = number<std::int64_t>("format_version");
+  if (found < 1 || found > newest) {
+    reject(fmt::format("it has format version {}, and cpn {} reads up to {}; use a newer cpn",
+                       found, CPN_VERSION, newest));
+  }
+}
+
 const std::string& Safetensors::text(const std::string& key) const {
   const auto found = metadata.find(key);
   if (found == metadata.end()) reject(fmt::format("its metadata has no '{}'", key));

@@ -67,6 +67,11 @@ class Safetensors {
   /// Throws a FileError that names the file that was read.
   [[noreturn]] void reject(std::string_view why) const { source_.reject(why); }
 
+  /// Writes the metadata "format" and "format_version".
+  void set_format(std::string_view format, int version);
+  /// Rejects a file of another format, or of a version above `newest`.
+  void require_format(std::string_view format, int newest) const;
+
   const std::string& text(const std::string& key) const;
 
   template <class T>

@@ -7,6 +7,7 @@
 #include <numbers>
 #include <vector>
 
+#include "cpn/ccn.hpp"
 #include "cpn/context.hpp"
 #include "cpn/training.hpp"
 #include "network/fail.hpp"
@@ -32,6 +33,8 @@ constexpr auto names(Start /*tag*/) {
 constexpr auto names(Decay /*tag*/) {
   return std::array{"schedule", "constant", "linear", "exponential", "inverse_wins"};
 }
+constexpr auto names(ccn::Learners /*tag*/) { return std::array{"learners", "priority", "every"}; }
+constexpr auto names(ccn::Match /*tag*/) { return std::array{"match", "all", "best", "first"}; }
 
 }  // namespace
 
@@ -63,6 +66,8 @@ CPN_NAMED(Search)
 CPN_NAMED(Rule)
 CPN_NAMED(Start)
 CPN_NAMED(Decay)
+CPN_NAMED(ccn::Learners)
+CPN_NAMED(ccn::Match)
 
 Schedule Schedule::parse(std::string_view text) {
   const auto refuse = [&] {
