@@ -2,7 +2,7 @@ add_subdirectory(bench)
 
 add_library(cpn_cli STATIC
   bench/command.cpp
-  cli.cpp eval.cpp files.cpp info.cpp learn.cpp progress.cpp queries.cpp recall.cpp report.cpp
+  ccn.cpp cli.cpp eval.cpp files.cpp info.cpp learn.cpp progress.cpp queries.cpp recall.cpp report.cpp
   signals.cpp thresholds.cpp)
 target_include_directories(cpn_cli PUBLIC ..)
 target_link_libraries(cpn_cli PUBLIC cpn::cpn

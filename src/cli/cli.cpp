@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "cli/bench/command.hpp"
+#include "cli/ccn.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
 
@@ -343,6 +344,59 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
   add_machine(command, arguments.machine);
 }
 
+void add_table(CLI::App& command, CcnArguments& arguments) {
+  Group group(command, "Reading CSV");
+  group.text("--delimiter", "CHAR", "A character or tab; by default the header's , ; | or tab",
+             [&](const std::string& given) {
+               if (given.size() != 1 && given != "tab") {
+                 throw InvalidArgument(fmt::format("'{}' is neither one character nor tab", given));
+               }
+               arguments.csv.delimiter = given == "tab" ? '\t' : given.front();
+             });
+  group
+      .text("--encoding", "NAME", "Such as CP1252 or UTF-16",
+            [&](const std::string& given) { arguments.csv.encoding = given; })
+      ->default_str(arguments.csv.encoding);
+  add_machine(command, arguments.machine);
+}
+
+CLI::App& add_ccn(CLI::App& app, CcnArguments& arguments) {
+  CLI::App& ccn = *app.add_subcommand("ccn", "Recall whole records of a table from any part");
+  ccn.require_subcommand(1);
+
+  CLI::App& store = *ccn.add_subcommand("store", "Give each distinct row of a table a neuron");
+  Group storing(store, "Data");
+  storing.input("TABLE", arguments.table, "CSV with a header; each column is a zone")->required();
+  storing.output("-o,--output", arguments.output, "The memory to write")->required();
+  auto* base = storing.input("--add-to", arguments.memory, "A memory to start from; -o may be it");
+  storing.number("--neurons", arguments.options.neurons, "The most records; 0 sets no limit")
+      ->excludes(base);
+  storing.number("--tolerance", arguments.options.tolerance, "Symbols lie over twice this apart")
+      ->excludes(base);
+
+  CLI::App& recall = *ccn.add_subcommand("recall", "Complete each row of a table of cues");
+  Group recalling(recall, "Data");
+  recalling.input("MEMORY", arguments.memory, "From ccn store")->required();
+  recalling.input("CUES", arguments.table, "CSV with some of its columns; empty cells are open")
+      ->required();
+  recalling.output("-o,--output", arguments.output, "CSV: each cue's record, and how many tied")
+      ->default_str("-");
+  recalling.choice("--match", arguments.match,
+                   "all fields, the best record, or the first with any");
+  recalling.flag("--verbatim", arguments.verbatim,
+                 "Put no ' before text that looks like a formula");
+
+  CLI::App& remove = *ccn.add_subcommand("remove", "Free the neurons of a table's rows");
+  Group removing(remove, "Data");
+  removing.input("MEMORY", arguments.memory, "From ccn store")->required();
+  removing.input("TABLE", arguments.table, "CSV with all of its columns")->required();
+  removing.output("-o,--output", arguments.output, "The memory to write; may be MEMORY")
+      ->required();
+
+  for (CLI::App* command : {&store, &recall, &remove}) add_table(*command, arguments);
+  return ccn;
+}
+
 /// Help without the lists of which options need and exclude which.
 class BriefHelp : public CLI::Formatter {
  public:
@@ -390,6 +444,8 @@ int dispatch(int argc, const char* const* argv) {
   add_recall(app, recalling);
   add_eval(app, evaluating);
   add_info(app, describing);
+  CcnArguments records;
+  const CLI::App& ccn = add_ccn(app, records);
   add_bench(app, timing);
 
   try {
@@ -415,6 +471,9 @@ int dispatch(int argc, const char* const* argv) {
   if (app.got_subcommand("recall")) recall(recalling);
   if (app.got_subcommand("eval")) eval(evaluating);
   if (app.got_subcommand("info")) info(describing);
+  if (ccn.got_subcommand("store")) ccn_store(records);
+  if (ccn.got_subcommand("recall")) ccn_recall(records);
+  if (ccn.got_subcommand("remove")) ccn_remove(records);
   if (app.got_subcommand("bench")) benchmark(timing);
   return 0;
 }

@@ -2,12 +2,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cli/ccn.hpp"
 #include "cli/commands.hpp"
 #include "cli/report.hpp"
-#include "cpn/network.hpp"
+#include "cpn/any_model.hpp"
 
 namespace cpn::cli {
 namespace {
+
+using cli::describe;
 
 Report describe(const Network& network) {
   const auto is_set = [](float threshold) { return !std::isnan(threshold); };
@@ -38,8 +41,10 @@ Report describe(const Context& context) {
 }  // namespace
 
 void info(const InfoArguments& arguments) {
-  const Report report = arguments.model.empty() ? describe(Context(arguments.machine.context))
-                                                : describe(Network::load(arguments.model));
+  const Report report = arguments.model.empty()
+                            ? describe(Context(arguments.machine.context))
+                            : std::visit([](const auto& model) { return describe(model); },
+                                         load_any(arguments.model));
   report.print(arguments.json);
 }
 

@@ -452,5 +452,32 @@ TEST(BenchSample, NoticesOneWrongBitInTheLastRow) {
   for (const bench::Answers& answers : wrong) EXPECT_THROW(sample.verify(answers), Error);
 }
 
+TEST_F(Command, CcnCompletesEachCueByColumnName) {
+  folder.write("t.csv",
+               "name,sex,note\nSarah,F,=1+1\nMary,F,\"a, b\"\n,,\nJohn,M,-007\nJohn,M,-007\n");
+  folder.write("cues.csv", "sex;name\r\n;Sarah\r\nM;Sarah\r\nF;\r\n;\r\n;Mary\r\nM;\r\n");
+  EXPECT_THAT(run("ccn store t.csv -o m").err, HasSubstr("stored 3, repeated 1"));
+  EXPECT_EQ(cpn("ccn recall m cues.csv"),
+            "name,sex,note,matches\nSarah,F,'=1+1,1\n,,,0\nSarah,F,'=1+1,2\n,,,0\n"
+            "Mary,F,\"a, b\",1\nJohn,M,-007,1\n");
+  EXPECT_THAT(cpn("ccn recall m cues.csv --match best --verbatim"),
+              HasSubstr("\nSarah,F,=1+1,1\nSarah,F,=1+1,2\n"));
+
+  folder.write("more.csv", "note,sex,name\n,F,Ann\n");
+  cpn("ccn store more.csv --add-to m -o m");
+  cpn("ccn remove m t.csv -o m");
+  const json facts = json::parse(cpn("info m --json"));
+  EXPECT_EQ(facts["records"], 1);
+  EXPECT_EQ(facts["names"], json({"name", "sex", "note"}));
+
+  folder.write("typo.csv", "nmae\nAnn\n");
+  expect_refusal("ccn recall m typo.csv", "has a column 'nmae'");
+  expect_refusal("ccn store typo.csv -o n", "two or more columns");
+  expect_refusal("ccn store cues.csv --add-to m -o m", "no column 'note'");
+  expect_refusal("ccn store t.csv --neurons 2 -o n", "full");
+  expect_refusal("ccn store t.csv -o t.csv", "overwrite");
+  expect_refusal("recall m q.npy", "holds a cpn-record-memory");
+}
+
 }  // namespace
 }  // namespace cpn::test
