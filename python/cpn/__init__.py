@@ -10,7 +10,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from cpn import _core
+from cpn import _core, ccn
 from cpn._errors import DeviceError, Error, FileError, InvalidArgument
 from cpn._network import Epoch, Network
 
@@ -21,6 +21,7 @@ __all__ = [
     "FileError",
     "InvalidArgument",
     "Network",
+    "ccn",
     "cuda_device_count",
     "simd_targets",
     "threshold_for_angle",

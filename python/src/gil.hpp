@@ -39,6 +39,12 @@ class WithoutGil {
   PyThreadState* outer_ = std::exchange(released_, thread_);
 };
 
+template <class Work>
+auto without_gil(const Work& work) {
+  const WithoutGil unlocked;
+  return work();
+}
+
 /// For callbacks, inside a `WithoutGil` of the same thread. `PyGILState_Ensure` would not do, since
 /// it crashes once Python has finalised.
 class WithGil {

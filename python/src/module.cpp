@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "arrays.hpp"
+#include "ccn.hpp"
 #include "cli/cli.hpp"
 #include "context_pool.hpp"
 #include "cpn/cpn.hpp"
@@ -181,37 +182,6 @@ nb::object removed(const SharedNetwork& self) {
   return copy_to_numpy(flags).attr("view")("bool");
 }
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const WithoutGil unlocked;
-  return work();
-}
-
-void bind_files(nb::class_<SharedNetwork>& network) {
-  network
-      .def_static("load",
-                  [](const nb::bytes& path) {
-                    const char* name = path.c_str();
-                    return SharedNetwork(without_gil([&] { return Network::load(name); }));
-                  })
-      .def_static("from_bytes",
-                  [](const nb::bytes& data) {
-                    const std::span bytes(static_cast<const std::byte*>(data.data()), data.size());
-                    return SharedNetwork(without_gil([&] { return Network::from_bytes(bytes); }));
-                  })
-      .def("save",
-           [](const SharedNetwork& self, const nb::bytes& path) {
-             const char* name = path.c_str();
-             const auto snapshot = self.snapshot();
-             without_gil([&] { snapshot->save(name); });
-           })
-      .def("to_bytes", [](const SharedNetwork& self) {
-        const auto snapshot = self.snapshot();
-        const std::vector<std::byte> bytes = without_gil([&] { return snapshot->to_bytes(); });
-        return nb::bytes(bytes.data(), bytes.size());
-      });
-}
-
 void bind_network(nb::module_& module) {
   nb::class_<Pairs>(module, "Pairs")
       .def(nb::init<const Borrowed&, const Borrowed&, bool, Stream>(), "x"_a, "y"_a.none(),
@@ -325,6 +295,7 @@ void bind(nb::module_& module) {
   nb::register_exception_translator(translate_error);
   bind_pool(module);
   bind_network(module);
+  bind_ccn(module);
   module.def("version", version)
       .def("simd_targets", simd_targets)
       .def("cuda_device_count", cuda_device_count)

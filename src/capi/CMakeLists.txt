@@ -1,1 +1,1 @@
-target_sources(cpn_objects PRIVATE capi.cpp)
+target_sources(cpn_objects PRIVATE capi.cpp ccn.cpp)
