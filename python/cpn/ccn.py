@@ -145,6 +145,7 @@ class RecordMemory(_Memory):
     """
 
     _kind = _core.RecordMemory
+    _handle: _core.RecordMemory
 
     def __init__(
         self,
@@ -177,9 +178,7 @@ class RecordMemory(_Memory):
 
     def recall(self, cues: Cues, match: Match = "all") -> list[tuple[str, ...] | None]:
         """Each cue's record, or None. Where several fit equally well, it is an `Ambiguous`."""
-        records: list[tuple[str, ...] | None]
-        records = self._handle.recall(self._placement.pool, cues, match, Ambiguous)
-        return records
+        return self._handle.recall(self._placement.pool, cues, match, Ambiguous)
 
     def find(self, cues: Cues, match: Match = "all") -> Matches:
         """The neurons behind `recall`. A sum is the number of fields that match."""
@@ -191,11 +190,11 @@ class RecordMemory(_Memory):
 
     def records(self, neurons: ArrayLike) -> list[tuple[str, ...] | None]:
         """What the neurons hold; None for neuron -1."""
-        return list(self._handle.records(_numbers(neurons)))
+        return self._handle.records(_numbers(neurons))
 
     def remove(self, records: Iterable[Sequence[str]]) -> NDArray[np.int32]:
         """Frees the neurons of whole records, and returns them; -1 for one that was not there."""
-        return np.asarray(self._handle.remove(records))
+        return self._handle.remove(records)
 
     def __iter__(self) -> Iterator[tuple[str, ...]]:
         return iter(self._handle.records(self.trained_neurons()))

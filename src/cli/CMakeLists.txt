@@ -2,8 +2,8 @@ add_subdirectory(bench)
 
 add_library(cpn_cli STATIC
   bench/command.cpp
-  ccn.cpp cli.cpp eval.cpp files.cpp info.cpp learn.cpp progress.cpp queries.cpp recall.cpp report.cpp
-  signals.cpp thresholds.cpp)
+  ccn.cpp cli.cpp eval.cpp files.cpp info.cpp learn.cpp progress.cpp queries.cpp recall.cpp
+  report.cpp signals.cpp thresholds.cpp)
 target_include_directories(cpn_cli PUBLIC ..)
 target_link_libraries(cpn_cli PUBLIC cpn::cpn
                       PRIVATE cpn_measuring CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)

@@ -2,6 +2,7 @@
 #include "cli/ccn.hpp"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
 
@@ -24,16 +25,27 @@ std::vector<std::string> names_of(const RecordMemory& memory) {
   return names;
 }
 
-/// The zone of each of the table's columns.
+bool same_but_for_case(const std::string& one, const std::string& other) {
+  return strcasecmp(one.c_str(), other.c_str()) == 0;
+}
+
+/// The zone of each of the table's columns: that of its name, or else the only one like it.
 std::vector<std::int64_t> zones_of(const CsvTable& table, const RecordMemory& memory,
                                    const Path& path) {
   const std::vector<std::string> names = names_of(memory);
   std::vector<std::int64_t> zones;
   for (const std::string& column : table.header()) {
-    zones.push_back(std::ranges::find(names, column) - names.begin());
-    if (zones.back() < std::ssize(names)) continue;
-    throw InvalidArgument(fmt::format("'{}' has a column '{}', but the memory's are '{}'",
-                                      path.string(), column, fmt::join(names, "', '")));
+    const auto alike = [&](const std::string& name) { return same_but_for_case(name, column); };
+    auto named = std::ranges::find(names, column);
+    if (named == names.end() && std::ranges::count_if(names, alike) == 1 &&
+        std::ranges::count_if(table.header(), alike) == 1) {
+      named = std::ranges::find_if(names, alike);
+    }
+    if (named == names.end()) {
+      throw InvalidArgument(fmt::format("'{}' has a column '{}', but the memory's are '{}'",
+                                        path.string(), column, fmt::join(names, "', '")));
+    }
+    zones.push_back(named - names.begin());
   }
   return zones;
 }
@@ -41,10 +53,10 @@ std::vector<std::int64_t> zones_of(const CsvTable& table, const RecordMemory& me
 /// An empty cell is an empty string, and a row of nothing else is no record.
 Matrix<Field> records_of(const CsvTable& table, const RecordMemory& memory, const Path& path) {
   const std::vector<std::int64_t> zones = zones_of(table, memory, path);
-  for (const std::string& name : names_of(memory)) {
-    if (std::ranges::count(table.header(), name) > 0) continue;
-    throw InvalidArgument(
-        fmt::format("'{}' has no column '{}', which every record needs", path.string(), name));
+  for (std::int64_t zone = 0; zone < memory.options().zones; ++zone) {
+    if (std::ranges::count(zones, zone) > 0) continue;
+    throw InvalidArgument(fmt::format("'{}' has no column '{}', which every record needs",
+                                      path.string(), names_of(memory)[zone]));
   }
   std::vector<std::int64_t> rows;
   for (std::int64_t row = 0; row < table.rows(); ++row) {
@@ -81,6 +93,18 @@ void save(const RecordMemory& memory, const CcnArguments& arguments, const std::
   if (arguments.machine.quiet) return;
   tell(fmt::format("{}; '{}' has {} records of {}\n", change, arguments.output.string(),
                    memory.size(), fmt::join(names_of(memory), ", ")));
+}
+
+/// Points out a symbol of a failed cue that no record has, since it may only be spelt another way.
+void explain_miss(Context& context, const RecordMemory& memory, const Field* cue,
+                  std::int64_t line) {
+  for (std::int64_t zone = 0; zone < memory.options().zones; ++zone) {
+    Matrix<Field> alone(1, memory.options().zones);
+    alone(0, zone) = cue[zone];
+    if (!cue[zone] || memory.find(context, alone).ties[0] > 0) continue;
+    return tell(fmt::format("line {}: no record has exactly '{}' in column '{}'\n", line,
+                            cue[zone].value_or(""), names_of(memory)[zone]));
+  }
 }
 
 }  // namespace
@@ -145,6 +169,8 @@ void ccn_recall(const CcnArguments& arguments) {
   const auto ambiguous = table.rows() - missed - std::ranges::count(matches.ties, 1);
   if (arguments.machine.quiet || missed + ambiguous == 0) return;
   tell(fmt::format("of {} cues: no match {}, ambiguous {}\n", table.rows(), missed, ambiguous));
+  const auto first = std::ranges::find(matches.ties, 0) - matches.ties.begin();
+  if (missed > 0) explain_miss(context, memory, cues.row(first), table.line(first));
 }
 
 Report describe(const RecordMemory& memory) {

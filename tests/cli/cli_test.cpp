@@ -463,6 +463,9 @@ TEST_F(Command, CcnCompletesEachCueByColumnName) {
   EXPECT_THAT(cpn("ccn recall m cues.csv --match best --verbatim"),
               HasSubstr("\nSarah,F,=1+1,1\nSarah,F,=1+1,2\n"));
 
+  folder.write("spelt.csv", "NOTE\n-007\n-7\n");
+  EXPECT_THAT(run("ccn recall m spelt.csv").err, HasSubstr("line 3: no record has exactly '-7'"));
+
   folder.write("more.csv", "note,sex,name\n,F,Ann\n");
   cpn("ccn store more.csv --add-to m -o m");
   cpn("ccn remove m t.csv -o m");
