@@ -39,6 +39,24 @@ void append(ZoneIndex& index, Bucket& bucket, std::int32_t neuron) {
   index.places[neuron] = bucket.count++;
 }
 
+struct Cells {
+  int first;
+  int count;
+};
+
+/// Where a neuron that hears `frequency` can be. A band mostly straddles two cells, but if the zone
+/// has few distinct centres, one of those is empty.
+Cells cells_near(const ZoneIndex& index, const Grid& grid, float frequency) {
+  const auto empty = [&](int cell) {
+    return index.buckets[bucket_of(cell, index.bits)].count == 0;
+  };
+  int first = grid.first_cell(frequency);
+  int last = grid.last_cell(frequency);
+  while (first < last && empty(first)) ++first;
+  while (first < last && empty(last)) --last;
+  return {first, last - first + 1};
+}
+
 }  // namespace
 
 Population::Population(Sensitivity sensitivity, bool distinct)
@@ -183,8 +201,7 @@ std::int64_t Population::combinations(const Cue& cue) const {
   std::int64_t count = 1;
   for (int zone = 0; zone < zones(); ++zone) {
     if (cue.amplitude(zone, 0) == 0 || count > kMaxNeurons) return 0;
-    const float frequency = cue.frequency(zone, 0);
-    count *= grid_.last_cell(frequency) - grid_.first_cell(frequency) + 1;
+    count *= cells_near(zones_[zone], grid_, cue.frequency(zone, 0)).count;
   }
   for (int zone = 0; count > 1 && zone < zones(); ++zone) {
     if (turn_of(bands(), cue, zone) >> kZoneBits < static_cast<Turn>(count)) return 0;
@@ -204,9 +221,8 @@ void Population::search(const Cue& cue, bool every_zone, bool by_scan, Turn* tur
     CellHash hash;
     auto digits = static_cast<std::uint32_t>(combination);
     for (int zone = 0; zone < zones(); ++zone) {
-      int cell = grid_.first_cell(cue.frequency(zone, 0));
-      if (digits > 0) {
-        const int choices = grid_.last_cell(cue.frequency(zone, 0)) - cell + 1;
+      auto [cell, choices] = cells_near(zones_[zone], grid_, cue.frequency(zone, 0));
+      if (choices > 1) {
         cell += static_cast<int>(digits % choices);
         digits /= choices;
       }
