@@ -10,8 +10,6 @@
 namespace cpn::cli {
 namespace {
 
-using cli::describe;
-
 Report describe(const Network& network) {
   const auto is_set = [](float threshold) { return !std::isnan(threshold); };
   Report report;
