@@ -12,6 +12,8 @@ target_sources(cpn_objects PRIVATE
   kernels/sums.cu kernels/walk.cu)
 target_sources(cpn_objects PRIVATE kernels/screen_wgmma.cu)
 target_sources(cpn_objects PRIVATE ccn/answer.cu ccn/run.cpp)
+set(fused_and_scan kernels/fused.cu kernels/quantise.cu kernels/scan.cu kernels/sift.cu)
+target_sources(cpn_objects PRIVATE ${fused_and_scan})
 target_link_libraries(cpn_objects PUBLIC ${CPN_CUDA_RUNTIME})
 
 # The arithmetic flags follow the caller's own, so that --use_fast_math cannot change a bit.
@@ -30,3 +32,5 @@ target_compile_options(cpn_objects PUBLIC "$<BUILD_INTERFACE:$<$<COMPILE_LANGUAG
 set_source_files_properties(kernels/screen.cu kernels/screen_close.cu kernels/screen_wgmma.cu
   TARGET_DIRECTORY cpn_objects
   PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-Xptxas=-warn-spills,-warn-lmem-usage>")
+set_source_files_properties(${fused_and_scan} TARGET_DIRECTORY cpn_objects
+  PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-Xptxas=-warn-spills>")

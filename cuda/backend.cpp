@@ -35,7 +35,7 @@ class CudaBackend final : public detail::Backend {
   std::string description() const override {
     return fmt::format("{} ({}{})", device(), workspace_.device_name(),
                        screen_has_failed(workspace_.device())
-                           ? "; its tensor cores failed the check, so every search is direct"
+                           ? "; its tensor cores failed the check, so they are not used"
                        : wgmma_has_failed(workspace_.device())
                            ? "; wgmma failed the check, so the screen uses mma.sync"
                            : "");

@@ -122,6 +122,34 @@ class RoundedMirror : public UnitMirror {
   RoundedUnits rounded_ = {};
 };
 
+/// Each unit has a step of its own, so no change to one can outgrow the others.
+class QuantisedMirror : public UnitMirror {
+ public:
+  const QuantisedUnits& quantised() const { return quantised_; }
+
+  void update(const Workspace& workspace, const Changes& changes, const DeviceLayer& layer) {
+    const auto quantise = [&](std::int64_t first, std::int64_t count) {
+      quantise_units(workspace.queue(), {layer, quantised_, first, count});
+    };
+    if (open(workspace, changes, layer.units, layer.dim, [&](Layout& layout, std::int64_t units) {
+          quantised_ = {
+              .values = layout.take<Sixteen>(round_up(units, kScanTile) * sixteens_of(layer.dim)),
+              .measures = layout.take<UnitMeasure>(round_up(units, kScanTile)),
+              .centre = layout.take<float>(layer.dim),
+              .frame = layout.take<Frame>(1)};
+        })) {
+      set_frame(workspace.queue(), layer, {nullptr, nullptr, quantised_.centre, quantised_.frame});
+      quantise(0, layer.units);
+    } else {
+      for_each_run(changes.units, layer.dim, quantise);
+    }
+    wait_for(workspace.stream());
+  }
+
+ private:
+  QuantisedUnits quantised_ = {};
+};
+
 template <class M, class Owner, class Source>
 const M& mirror_of(const Workspace& workspace, const Owner& owner, const Source& source) {
   return owner.template mirror<M>(workspace.device(), [&](M& mirror, const Changes& changes) {
@@ -146,6 +174,11 @@ DeviceLayer layer_on_device(Workspace& workspace, const detail::Layer& layer) {
 RoundedUnits rounded_on_device(Workspace& workspace, const detail::Layer& layer,
                                const DeviceLayer& on_device) {
   return mirror_of<RoundedMirror>(workspace, layer, on_device).rounded();
+}
+
+QuantisedUnits quantised_on_device(Workspace& workspace, const detail::Layer& layer,
+                                   const DeviceLayer& on_device) {
+  return mirror_of<QuantisedMirror>(workspace, layer, on_device).quantised();
 }
 
 RoundedUnits lay_out_rounded(Layout& layout, std::int64_t units, int dim) {

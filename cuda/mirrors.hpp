@@ -4,6 +4,7 @@
 // is complete before the lock is released, so any stream may then read it.
 #pragma once
 
+#include "kernels/scan.hpp"
 #include "network/layer.hpp"
 #include "workspace.hpp"
 
@@ -15,6 +16,9 @@ DeviceLayer layer_on_device(Workspace& workspace, const detail::Layer& layer);
 /// @param on_device `layer_on_device(workspace, layer)`
 RoundedUnits rounded_on_device(Workspace& workspace, const detail::Layer& layer,
                                const DeviceLayer& on_device);
+/// Likewise.
+QuantisedUnits quantised_on_device(Workspace& workspace, const detail::Layer& layer,
+                                   const DeviceLayer& on_device);
 
 /// Room for that many units in fp16.
 RoundedUnits lay_out_rounded(Layout& layout, std::int64_t units, int dim);

@@ -1,4 +1,5 @@
 // Reading rows, and recall.
+#include "kernels/fused.hpp"
 #include "mirrors.hpp"
 #include "operations.hpp"
 #include "rules/shares.hpp"
@@ -57,24 +58,35 @@ void recall(Workspace& workspace, Search search, const detail::Query& query) {
 
   Searcher searcher(workspace, {on_device, query.k, query.scores.given(), layer.faint_limit()},
                     query.rows);
+  bool fuses = false;
   const Workspace::LayOut lay_out = [&](Layout& layout, std::int64_t rows) {
+    if (fuses) return;
     searcher.lay_out(layout, static_cast<int>(rows));
     if (!query.blends()) return;
     blend.shares = layout.take<float>(query.k > kMaxPlaces ? rows * query.k : 0);
     blend.gram = layout.take<double>(rows * rules::share_scratch(query.blend, query.k));
   };
-  if (Searcher::screen_suits(search, on_device, query.k, batch.rows) &&
-      screen_is_sound(workspace)) {
+  const bool screens = Searcher::screen_suits(search, on_device, query.k, batch.rows);
+  if (screens && workspace.tuning().empty() && scan_suits(query.rows)) {
+    searcher.scan_with(quantised_on_device(workspace, layer, on_device));
+  } else if (screens && screen_is_sound(workspace)) {
     searcher.screen_with(rounded_on_device(workspace, layer, on_device));
-    if (!workspace.fits(batch, lay_out)) searcher.search_directly();
   }
+  if (!searcher.is_direct() && !workspace.fits(batch, lay_out)) searcher.search_directly();
+  blend.contest = {on_device, {}, query.k, nullptr, workspace.ledger()};
+  fuses = searcher.is_direct() && fusing_suits(workspace.queue(), blend);
 
   Conveyor& chunk = workspace.conveyor();
   workspace.run(workspace.plan(batch, lay_out), [&] {
-    blend.contest = searcher.run(chunk.bring(query.rows));
+    const DeviceRows rows = chunk.bring(query.rows);
     blend.units = chunk.send(query.units);
     blend.scores = chunk.send(query.scores);
     for (int i = 0; i < 2; ++i) blend.outputs[i].values = chunk.send(query.outputs[i].values);
+    if (fuses) {
+      const ProfileRange range("fused recall");
+      return recall_fused(workspace.queue(), rows, layer.faint_limit(), blend);
+    }
+    blend.contest = searcher.run(rows);
     const ProfileRange range("blend");
     blend_rows(workspace.queue(), blend);
   });

@@ -105,6 +105,32 @@ void Searcher::lay_out(Layout& layout, int rows) {
                              workspace_.budget() / kSpareBudgetDivisor / list_bytes});
   partial_ = layout.take<Key>(partial_lists_ * places);
   if (screens_) lay_out_screen(layout, rows);
+  if (scans_) lay_out_scan(layout, rows);
+}
+
+void Searcher::lay_out_scan(Layout& layout, int rows) {
+  const DeviceLayer& layer = question_.layer;
+  scan_.row_values = layout.take<Sixteen>(std::int64_t{rows} * sixteens_of(layer.dim));
+  scan_.rows = layout.take<ScannedRow>(rows);
+  scan_.lowest_costs = layout.take<float>(rows * round_up(layer.units, kScanTile));
+}
+
+Contest Searcher::scan(const DeviceRows& rows) const {
+  ScanArgs args = scan_;
+  args.direct = {.contest = stage(rows),
+                 .leftover_rows = nullptr,
+                 .rescales = false,
+                 .first_place = 0,
+                 .places = question_.k,
+                 .partial = partial_,
+                 .partial_lists = partial_lists_,
+                 .vetting = {}};
+  const ProfileRange range("int8 scan");
+  quantise_rows(workspace_.queue(), args);
+  scan_units(workspace_.queue(), args);
+  sift_units(workspace_.queue(), args);
+  merge_splits(workspace_.queue(), args.direct);
+  return args.direct.contest;
 }
 
 void Searcher::choose_splits(int rows) {
@@ -182,6 +208,7 @@ ScreenArgs Searcher::screen_args(const Contest& contest) const {
 }
 
 Contest Searcher::run(const DeviceRows& rows) const {
+  if (scans_) return scan(rows);
   const Queue& queue = workspace_.queue();
   const bool narrow = question_.layer.dim <= kNarrowDim && question_.k <= kNarrowPlaces &&
                       rows.count >= kMinNarrowRows && !rescales_;

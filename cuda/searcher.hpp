@@ -1,6 +1,7 @@
 // Staging and searching a chunk: the scratch that they need, and the kernels that they queue.
 #pragma once
 
+#include "kernels/scan.hpp"
 #include "kernels/search.hpp"
 #include "workspace.hpp"
 
@@ -46,7 +47,10 @@ class Searcher {
   /// Whether a screen can serve this many rows at a time, and `search` wants it to.
   static bool screen_suits(Search search, const DeviceLayer& layer, int k, std::int64_t rows);
   void screen_with(const RoundedUnits& units);
-  void search_directly() { screens_ = false; }
+  /// Screens in int8 instead, where `scan_suits`.
+  void scan_with(const QuantisedUnits& units) { scans_ = true, scan_.units = units; }
+  void search_directly() { screens_ = scans_ = false; }
+  bool is_direct() const { return !screens_ && !scans_; }
 
   void lay_out(Layout& layout, int rows);
 
@@ -62,6 +66,8 @@ class Searcher {
  private:
   Contest contest_for(const DeviceRows& rows) const;
   void lay_out_screen(Layout& layout, int rows);
+  void lay_out_scan(Layout& layout, int rows);
+  Contest scan(const DeviceRows& rows) const;
   void choose_splits(int rows);
 
   const Workspace& workspace_;
@@ -72,6 +78,8 @@ class Searcher {
   Key* keys_ = nullptr;
   Key* partial_ = nullptr;
   std::int64_t partial_lists_ = 0;
+  bool scans_ = false;
+  ScanArgs scan_ = {};
   bool screens_ = false;
   ScreenArgs screen_ = {};
   const WgmmaTuning* offered_wgmma_ = nullptr;  ///< for chunks of enough rows

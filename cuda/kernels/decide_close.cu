@@ -31,10 +31,7 @@ __global__ void __launch_bounds__(kTeamBlockThreads, 6)
     __syncthreads();
     if (team != 0) continue;
 
-    for (int first = contest.k; first < kTeams * contest.k; first += Team::kLanes) {
-      const int index = first + Team::lane();
-      winners.offer(index < kTeams * contest.k ? team_winners[index] : rules::kNoWinner, contest.k);
-    }
+    winners.offer_all(team_winners + contest.k, (kTeams - 1) * contest.k, contest.k);
     if (found <= room &&
         final_bar(contest, RowBound(args, row), winners.last()) >= args.close_bars[close]) {
       winners.store(contest.keys + std::int64_t{row} * contest.k, contest.k);

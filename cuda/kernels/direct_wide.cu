@@ -4,17 +4,11 @@
 // teams
 //             has 4 of the rows, and lane c holds chain c of all 64 sums in registers.
 // Memory      None shared: the two teams read the same units, and a block's warps meet in L1.
-// Order       The chains are added at strides 8, 4, 2 and 1, with each exchange halving the units
-// that
-//             a lane keeps. Lane u so ends with the sums of unit u, for 15 shuffles to a row.
 #include "direct.cuh"
+#include "wide_tile.cuh"
 
 namespace cpn::gpu {
 namespace {
-
-constexpr int kTeamRows = 4;
-constexpr int kUnits = Team::kLanes;
-static_assert(kUnits <= kSpareUnits);
 
 struct SquareStep {
   static __device__ float step(Component x, float w, float chain) {
@@ -28,7 +22,7 @@ template <class Step>
 __device__ __forceinline__ void sum_tile(const float* const (&rows)[kTeamRows], const float* units,
                                          int dim, float (&sums)[kTeamRows],
                                          unsigned (&peaks)[kTeamRows]) {
-  float chains[kTeamRows][kUnits] = {};
+  float chains[kTeamRows][kTeamUnits] = {};
 #pragma unroll 2
   for (int i = Team::lane(); i < dim; i += Team::kLanes) {
     Component x[kTeamRows];
@@ -40,28 +34,13 @@ __device__ __forceinline__ void sum_tile(const float* const (&rows)[kTeamRows], 
     }
     const float* column = units + i;
 #pragma unroll
-    for (int u = 0; u < kUnits; ++u, column += dim) {
+    for (int u = 0; u < kTeamUnits; ++u, column += dim) {
       const float w = __ldg(column);
 #pragma unroll
       for (int r = 0; r < kTeamRows; ++r) chains[r][u] = Step::step(x[r], w, chains[r][u]);
     }
   }
-#pragma unroll
-  for (int r = 0; r < kTeamRows; ++r) {
-#pragma unroll
-    for (int stride = kUnits / 2; stride > 0; stride /= 2) {
-      const bool upper = (Team::lane() & stride) != 0;
-#pragma unroll
-      for (int u = 0; u < kUnits / 2; ++u) {
-        if (u >= stride) continue;
-        const float low = chains[r][u];
-        const float high = chains[r][u + stride];
-        chains[r][u] =
-            rules::add(upper ? high : low, __shfl_xor_sync(kWholeWarp, upper ? low : high, stride));
-      }
-    }
-    sums[r] = chains[r][0];
-  }
+  add_chains(chains, sums);
 }
 
 __device__ __forceinline__ void vet(const Vetting& vetting, int first_row, int rows,
@@ -101,7 +80,8 @@ __global__ void __launch_bounds__(kDirectThreads, kDirectBlocksPerMultiprocessor
     }
 
     const auto end = static_cast<unsigned>(plan.end_unit(piece));
-    for (auto first = static_cast<unsigned>(plan.first_unit(piece)); first < end; first += kUnits) {
+    for (auto first = static_cast<unsigned>(plan.first_unit(piece)); first < end;
+         first += kTeamUnits) {
       const unsigned unit = first + Team::lane();
       const float ceiling = unit < end ? layer.ceilings[unit] : -rules::infinity();
       float sums[kTeamRows];

@@ -82,6 +82,14 @@ class TeamList {
     }
   }
 
+  /// The lanes share these keys out.
+  __device__ void offer_all(const Key* keys, int count, int places) {
+    for (int first = 0; first < count; first += Team::kLanes) {
+      const int index = first + Team::lane();
+      offer(index < count ? keys[index] : rules::kNoWinner, places);
+    }
+  }
+
   __device__ void store(Key* keys, int places) const {
     if (Team::lane() < places) keys[Team::lane()] = low_;
     if (Team::lane() + Team::kLanes < places) keys[Team::lane() + Team::kLanes] = high_;

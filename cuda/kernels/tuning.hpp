@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <climits>
 
 #include "launch.hpp"
 
@@ -118,6 +119,44 @@ constexpr std::int64_t candidate_pool(std::int64_t rows, std::int64_t units, int
 }
 /// A row with more candidates than this is faster in the direct kernel.
 inline constexpr int kMaxCandidates = 8192;
+
+/// Where a direct recall of rows wider than `kNarrowDim` runs as the one fused kernel.
+struct FusedTuning {
+  int max_units;
+  int min_dim = 0;
+  int min_rows = 0;        ///< for each multiprocessor
+  int max_rows = INT_MAX;  ///< likewise
+  int min_warps;           ///< whose rows must fit in shared memory beside the units
+  bool may_read_instars;   ///< whether the blend may, which it does from global memory
+};
+
+// Any row that matches will do.
+inline constexpr FusedTuning kFusedTunings[] = {
+    // Unmeasured. Reading the rows is most of the work. With 12 units, this reaches 1100 columns on
+    // an A100, and 1600 on an H100.
+    {.max_units = 32, .min_dim = 128, .min_warps = 3, .may_read_instars = false},
+    // Unmeasured. Scoring is most of the work, so the rows must fill the GPU without splits.
+    {.max_units = 256, .min_dim = 128, .min_rows = 64, .min_warps = 8, .may_read_instars = true},
+    // Unmeasured. The rows are so few that launches are most of the time.
+    {.max_units = 32, .max_rows = 64, .min_warps = 3, .may_read_instars = true},
+};
+/// As many as the registers of a multiprocessor allow.
+inline constexpr int kMaxFusedWarps = 12;
+
+/// Where a screen reads the int8 copy of the units, and not the fp16 one.
+struct ScanTuning {
+  int max_rows;
+  int min_dim;
+};
+
+// Any row that matches will do. A unit costs d + 8 bytes, and 8 for each row, against 2d + 4.
+inline constexpr ScanTuning kScanTunings[] = {
+    {.max_rows = 1, .min_dim = 32},  // Unmeasured. At most 3/4 of the bytes.
+    {.max_rows = 4, .min_dim = 96},  // Unmeasured. Likewise.
+};
+inline constexpr int kMaxScanRows = 4;
+/// Their loads in flight come to 48 KiB.
+inline constexpr int kScanBlocksPerMultiprocessor = 6;
 
 /// The most winners and outputs for which one thread blends a row.
 inline constexpr int kSoloPlaces = 8;

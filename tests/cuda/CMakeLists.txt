@@ -1,5 +1,6 @@
 if(CPN_CUDA)
-  cpn_add_tests(cuda_tests GPU SOURCES learning_test.cpp probe.cu search_test.cpp streams_test.cpp)
+  cpn_add_tests(cuda_tests GPU SOURCES learning_test.cpp probe.cu search_test.cpp streams_test.cpp
+    small_shapes_test.cpp)
   target_include_directories(cuda_tests PRIVATE ${PROJECT_SOURCE_DIR}/cuda)
 
   if(CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)90a(-real)?(;|$)")
