@@ -120,7 +120,7 @@ TEST_P(RecallAgreement, OnRandomCases) {
 /// Whether a screen keeps so many units that a GPU hands the row to its direct kernel.
 bool is_hard_to_screen(Data kind, Activation activation) {
   return kind == Data::clusters || kind == Data::duplicates || kind == Data::row_scales ||
-         kind == Data::outliers || (kind == Data::offset && activation == Activation::cosine);
+         (kind == Data::offset && activation == Activation::cosine);
 }
 
 TEST_P(RecallAgreement, OnEveryKindOfDataThroughTheScreen) {
