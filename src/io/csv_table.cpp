@@ -28,13 +28,17 @@ std::string to_utf8(const Source& source, const std::string& encoding) {
   char* in = const_cast<char*>(detail::as_text(source.bytes).data());
   std::size_t left = source.bytes.size();
   std::string text;
-  for (bool valid = true; left > 0 && valid;) {
+  const auto convert = [&](char** from) {
     std::size_t room = left + 16;
     text.resize(text.size() + room);
     char* out = text.data() + text.size() - room;
-    valid = iconv(opened, &in, &left, &out, &room) != ~std::size_t{0} || errno == E2BIG;
+    const bool valid = iconv(opened, from, &left, &out, &room) != ~std::size_t{0} || errno == E2BIG;
     text.resize(text.size() - room);
-  }
+    return valid;
+  };
+  while (left > 0 && convert(&in)) continue;
+  // Some decoders hold the last letter back, in case an accent follows.
+  convert(nullptr);
   if (const std::size_t good = std::min(text.find('\0'), text.size());
       left > 0 || good < text.size()) {
     source.reject(fmt::format(

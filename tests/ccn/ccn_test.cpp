@@ -402,6 +402,11 @@ TEST(CsvTable, ReadsATableHoweverItWasSaved) {
   EXPECT_EQ(parse_csv("a\n1\n\n2\n\n"), "a|/1|/|/2|/");
 }
 
+TEST(CsvTable, KeepsALastLetterThatCouldTakeAnAccent) {
+  EXPECT_EQ(parse_csv("a,b\n1,Hoa", {.encoding = "CP1258"}), "a|b|/1|Hoa|/");
+  EXPECT_EQ(parse_csv("a,b\n1,\xE1", {.encoding = "CP1255"}), "a|b|/1|\u05D1|/");
+}
+
 TEST(CsvTable, NamesTheLineOfAFault) {
   EXPECT_THAT(parse_csv("a,b\n\"1\n\",2\n\n1,200,3\n"), HasSubstr("line 5 has 3 fields"));
   EXPECT_THAT(parse_csv("a,b\n1,\"2\n"), HasSubstr("line 2 is never closed"));
