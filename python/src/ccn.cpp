@@ -1,7 +1,6 @@
 // The CCN memories, which only python/cpn/ccn.py calls.
 #include "ccn.hpp"
 
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
@@ -46,15 +45,21 @@ nb::object checked(PyObject* made) {
   return nb::steal(made);
 }
 
-/// A tuple of strings for each row, or None. Other languages can store bytes that are not UTF-8.
+/// Other languages can store bytes that are not UTF-8. In Python they are lone surrogates.
+constexpr const char* kStrayBytes = "surrogateescape";
+
+nb::object decoded(std::string_view text) {
+  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), kStrayBytes));
+}
+
+/// A tuple of strings for each row, or None.
 nb::list to_python(const Matrix<Field>& records) {
   nb::list rows;
   for (std::int64_t row = 0; row < records.rows(); ++row) {
     const nb::object record = records(row, 0) ? checked(PyTuple_New(records.cols())) : nb::none();
     for (std::int64_t zone = 0; zone < records.cols() && !record.is_none(); ++zone) {
-      const std::string_view text = records(row, zone).value_or("");
-      PyObject* field = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
-      PyTuple_SET_ITEM(record.ptr(), zone, checked(field).release().ptr());
+      nb::object field = decoded(records(row, zone).value_or(""));
+      PyTuple_SET_ITEM(record.ptr(), zone, field.release().ptr());
     }
     rows.append(record);
   }
@@ -87,18 +92,22 @@ class Rows {
   operator ccn::Fields() const { return fields_; }
 
  private:
-  static Field field_of(PyObject* value, std::int64_t row, std::int64_t zone) {
+  Field field_of(PyObject* value, std::int64_t row, std::int64_t zone) {
     if (value == Py_None) return {};
     if (!PyUnicode_Check(value)) {
       refuse_argument(value, fmt::format("field {} of row {}", zone, row).c_str(), "a string");
     }
     Py_ssize_t size = 0;
     const char* text = PyUnicode_AsUTF8AndSize(value, &size);
-    if (text == nullptr) throw nb::python_error();
-    return std::string_view(text, size);
+    if (text != nullptr) return std::string_view(text, size);
+    PyErr_Clear();
+    const nb::object& bytes =
+        escaped_.emplace_back(checked(PyUnicode_AsEncodedString(value, "utf-8", kStrayBytes)));
+    return std::string_view(PyBytes_AsString(bytes.ptr()), PyBytes_Size(bytes.ptr()));
   }
 
   nb::object rows_;
+  std::vector<nb::object> escaped_;  ///< the bytes of strings that have lone surrogates
   Matrix<Field> fields_;
 };
 
@@ -236,13 +245,19 @@ void bind_records(nb::module_& module) {
     const Rows rows = read(self, records);
     return to_numpy(self.change([&](RecordMemory& memory) { return memory.remove(rows); }));
   };
+  const auto names = [](const Self& self) {
+    const auto memory = self.snapshot();
+    nb::list all;
+    for (const std::string& name : memory->options().names) all.append(decoded(name));
+    return all;
+  };
   bind_memory<RecordMemory>(module, "RecordMemory")
       .def_static("make", make)
       .def("store", store, "pool"_a, "records"_a.none())
       .def("remove", remove, "records"_a.none())
       .def("recall", recall_records, "pool"_a, "cues"_a.none(), "match"_a.none(), "ambiguous"_a)
       .def("records", rows_for<RecordMemory, &RecordMemory::records>)
-      .def("names", [](const Self& self) { return self.snapshot()->options().names; })
+      .def("names", names)
       .def("symbols", [](const Self& self) { return self.snapshot()->symbols(); });
 }
 

@@ -40,6 +40,16 @@ def test_a_memory_is_a_set_that_can_be_saved(tmp_path):
         NeuronMemory.load(tmp_path / "m")
 
 
+def test_bytes_that_are_not_utf8_go_back_as_they_came():
+    record = (b"caf\xe9".decode(errors="surrogateescape"), "1")
+    memory = RecordMemory(2)
+    memory.store([record, ("café", "2")])
+    assert memory.recall([(record[0], None)]) == [record]
+    assert memory.remove(list(memory)).tolist() == [0, 1]
+    with pytest.raises(UnicodeEncodeError):
+        memory.store([("\ud800", "1")])
+
+
 @pytest.mark.parametrize(
     ("records", "error", "words"),
     [
