@@ -68,6 +68,12 @@ def test_bad_records_are_named_and_none_is_stored(records, error, words):
     assert len(memory) == 0
 
 
+@pytest.mark.parametrize(("symbol", "shown"), [("日" * 40, "日" * 26), ("b\0c", "b")])
+def test_a_symbol_too_many_is_named_in_whole_characters(symbol, shown):
+    with pytest.raises(cpn.InvalidArgument, match=rf'"{shown}\.\.\." .* only 1 apart'):
+        RecordMemory(1, tolerance=0.6).store([("a",), (symbol,)])
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_neurons_take_several_signals_to_a_zone(device):
     memory = NeuronMemory(2, trained=Sensitivity(0.02, [0.1, 0.125]), outputs=1, device=device)

@@ -59,6 +59,14 @@ void require_whole(const char* operation, const Records& state, Fields records) 
   }
 }
 
+/// The start of a symbol, for a message: whole UTF-8 characters, and no null, which would end it.
+std::string excerpt(std::string_view symbol) {
+  std::size_t length = std::min({symbol.size(), symbol.find('\0'), std::size_t{80}});
+  if (length == symbol.size()) return std::string(symbol);
+  while (length > 0 && (symbol[length] & 0xC0) == 0x80) --length;
+  return std::string(symbol.substr(0, length)) + "...";
+}
+
 /// Writes the rows' frequencies: NaN where there is no field, and `unknown(row, zone, hash)` for a
 /// symbol that its codebook lacks.
 template <class Unknown>
@@ -165,8 +173,7 @@ Stored RecordMemory::store(Context& context, Fields records) {
             fail(
                 "store: row {} brings the symbol \"{}\" to zone {}, but a tolerance of {} lets "
                 "a zone tell only {} apart; nothing was stored",
-                first + row, symbol.substr(0, 80), zone, state.options.tolerance,
-                state.symbol_limit());
+                first + row, excerpt(symbol), zone, state.options.tolerance, state.symbol_limit());
           }
           detail::make_room(added[zone], added[zone].size() + 1);
           return state.frequency_of(added[zone].emplace_back(codebook.add(symbol, hash, outgrown)));
