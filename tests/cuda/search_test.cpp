@@ -264,6 +264,17 @@ TEST(CudaTunings, EachGivesTheSameWinners) {
   }
 }
 
+// A large GPU spreads the shapes above so thinly that a block gets one sweep of one tile.
+TEST(CudaTunings, BlocksGoRoundTheirRingsOnAGpuOfAnySize) {
+  const int rows = 192 * gpu::Workspace({.threads = 1}, 0).queue().multiprocessors;
+  if (expects_wgmma()) {
+    for (const int dim : {96, 288}) expect_first_pass_exact("wgmma", rows, 1024, dim, 8);
+  } else {
+    expect_first_pass_exact("", rows, 1024, 96, 8);
+    expect_first_pass_exact("mma-rows-stream", rows, 1024, 96, 8);
+  }
+}
+
 TEST(CudaTunings, HopperTakesWgmmaUnlessItFailsItsCheck) {
   expect_first_pass_exact("", 200, 300, 20, 1);
   EXPECT_FALSE(gpu::wgmma_has_failed(0));
