@@ -18,6 +18,7 @@ using detail::Table;
 using rules::Key;
 
 struct Packed;
+struct Sorted;
 
 enum class Observed : std::uint8_t { all, some, none };
 
@@ -90,6 +91,10 @@ struct Kernels {
                  std::span<const std::int32_t> units);
   /// Scores every unit, a tile of rows at a time.
   void (*direct)(const Contest& contest, Workspace& workspace);
+  /// Scores the units that lie near enough on one axis. For whole rows under `euclidean`, all
+  /// units,
+  /// and up to `kMaxTiledK` winners. It loses patience as `screen` does.
+  bool (*sweep)(const Contest& contest, const Sorted& sorted, std::int64_t patience);
   /// Rounds `units`, which ascend, into `packed`.
   void (*pack)(const Layer& layer, std::span<const std::int32_t> units, Packed& packed,
                Workspace& workspace);

@@ -1,6 +1,9 @@
 #include "cpu/search.hpp"
 
+#include <cmath>
 #include <numeric>
+
+#include "cpu/sorted.hpp"
 
 namespace cpn::cpu {
 namespace {
@@ -56,10 +59,12 @@ Searcher::Searcher(Machine& machine, const Layer& layer, const Rows& rows, std::
     if (saved * count < static_cast<double>(layer.units() * dim) && first_to_ask(layer))
       method = exact;
   }
+  if (sweep_pays(method, sample, count)) method = Method::sweep;
   screens_ = method == Method::screen;
+  sweeps_ = method == Method::sweep;
   const int threads =
       threads_for(cycles(method, sample, false) / sample * count, machine.threads());
-  splits_units_ = threads > 1 && k <= kMaxTiledK &&
+  splits_units_ = threads > 1 && !sweeps_ && k <= kMaxTiledK &&
                   count < std::int64_t{kernels.tile_rows} * threads &&
                   layer.units() > 512 * std::int64_t{threads};
 
@@ -84,6 +89,17 @@ Searcher::Searcher(Machine& machine, const Layer& layer, const Rows& rows, std::
 
 void Searcher::refresh() const {
   if (screens_) packed_layer(layer_, machine_.kernels, false, machine_.workspaces(share_.threads));
+}
+
+bool Searcher::sweep_pays(Method method, int sample, std::int64_t count) const {
+  if (layer_.dim() > kMaxSweptDim || layer_.activation() != Activation::euclidean ||
+      k_ > kMaxTiledK || machine_.search != Search::automatic) {
+    return false;
+  }
+  constexpr double kSortingCycles = 250;  // For each unit, on one thread.
+  const double saved =
+      (cycles(method, sample, false) - cycles(Method::sweep, sample, false)) / sample;
+  return saved * count > kSortingCycles * layer_.units() * machine_.threads();
 }
 
 bool Searcher::can_screen(bool partial) const {
@@ -111,6 +127,11 @@ double Searcher::cycles(Method method, int count, bool partial) const {
   const double entries = std::min(units, k_ * 4.0);
   const auto streaming = [](double bytes) { return bytes > 1 << 20 ? bytes / 10 : 0; };
 
+  if (method == Method::sweep) {
+    // The units within the k-th distance on one axis, were they spread evenly.
+    const double near = std::min(units, 1.5 * units * std::pow(k_ / units, 1 / dim) + kSlabUnits);
+    return count * (near / kernels.lanes * (dim + 2) + entries * 60 + 300);
+  }
   if (method == Method::scan) {
     return std::max(count * (units * (0.7 * dim / kernels.lanes + 6) + entries * 15),
                     streaming(4 * units * dim));
@@ -138,7 +159,7 @@ Searcher::Method Searcher::fastest(int count, bool partial, bool with_screen) co
 
 bool Searcher::try_screen(const Contest& contest, Method otherwise, Workspace& workspace) const {
   const bool forced = machine_.search == Search::screen;
-  if (!forced && workspace.blocks_to_skip-- > 0) return false;
+
   const Packed& packed = packed_layer(layer_, machine_.kernels, contest.partial, {&workspace, 1});
   if (packed.overflows) return false;
 
@@ -152,20 +173,34 @@ bool Searcher::try_screen(const Contest& contest, Method otherwise, Workspace& w
   const bool done = machine_.kernels.screen(
       contest, packed, forced ? kMaxScreenedUnits * 4 : patience + 2 * k_, workspace);
   if (contest.first != 0) workspace.statistics.second_pass_rows = close_calls;
-  // On data that the screen cannot separate, try it ever more rarely.
-  workspace.blocks_to_skip = done ? 0 : workspace.next_skip;
-  workspace.next_skip = done ? 1 : std::min(4 * workspace.next_skip, 32);
   return done;
+}
+
+bool Searcher::try_sweep(const Contest& contest, Method otherwise) const {
+  const double per_unit =
+      (2.0 * layer_.dim() + 4) / machine_.kernels.lanes;  // With many near ties.
+  const double patience = cycles(otherwise, contest.count, false) / contest.count / per_unit;
+  return machine_.kernels.sweep(contest, sorted_layer(layer_),
+                                static_cast<std::int64_t>(patience) + kSlabUnits);
 }
 
 void Searcher::search(const Contest& contest, Workspace& workspace) const {
   if (contest.count == 0) return;
   const int counted = contest.first == 0 ? contest.count : 0;  // Once, where units are shared out.
+
   const Method exact = fastest(contest.count, contest.partial, /*with_screen=*/false);
-  if (screens_ && fastest(contest.count, contest.partial, true) == Method::screen &&
-      try_screen(contest, exact, workspace)) {
-    workspace.statistics.screened_rows += counted;
-    return;
+  const bool sweeps = sweeps_ && !contest.partial;
+  const bool screens = screens_ && fastest(contest.count, contest.partial, true) == Method::screen;
+  if ((sweeps || screens) &&
+      (machine_.search == Search::screen || workspace.blocks_to_skip-- <= 0)) {
+    const bool done = sweeps ? try_sweep(contest, exact) : try_screen(contest, exact, workspace);
+    // On data in which few units can be ruled out, try ever more rarely.
+    workspace.blocks_to_skip = done ? 0 : workspace.next_skip;
+    workspace.next_skip = done ? 1 : std::min(4 * workspace.next_skip, 32);
+    if (done) {
+      workspace.statistics.screened_rows += counted;
+      return;
+    }
   }
   exact == Method::direct ? machine_.kernels.direct(contest, workspace)
                           : machine_.kernels.scan(contest);

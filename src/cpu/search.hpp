@@ -32,8 +32,10 @@ class Searcher {
                int worker) const;
 
  private:
-  enum class Method : std::uint8_t { scan, direct, screen };
+  enum class Method : std::uint8_t { scan, direct, screen, sweep };
 
+  /// Whether sorting the layer pays within `count` rows, which would otherwise take `method`.
+  bool sweep_pays(Method method, int sample, std::int64_t count) const;
   bool can_screen(bool partial) const;
   int screened_dim(bool partial) const;
   /// An estimate of one thread's time for a block.
@@ -41,6 +43,7 @@ class Searcher {
   double rescoring_cycles() const;
   Method fastest(int count, bool partial, bool with_screen) const;
   bool try_screen(const Contest& contest, Method otherwise, Workspace& workspace) const;
+  bool try_sweep(const Contest& contest, Method otherwise) const;
   void search(const Contest& contest, Workspace& workspace) const;
 
   Machine& machine_;
@@ -49,6 +52,7 @@ class Searcher {
   int k_;
   bool tiles_fit_ = false;
   bool screens_ = false;
+  bool sweeps_ = false;
   bool splits_units_ = false;
   Share share_ = {};
 };

@@ -5,6 +5,7 @@
 #include "cpu/kernels.hpp"
 #include "cpu/packed.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/sorted.hpp"
 #include "cpu/top_k.hpp"
 #include "cpu/upcoming.hpp"
 #include "rules/shares.hpp"
@@ -41,6 +42,7 @@ namespace {
 #include "cpu/simd/stage-inl.hpp"
 #include "cpu/simd/scan-inl.hpp"
 #include "cpu/simd/direct-inl.hpp"
+#include "cpu/simd/sweep-inl.hpp"
 #include "cpu/simd/finish-inl.hpp"
 #include "cpu/simd/learn-inl.hpp"
 #if CPN_X86_TARGET
@@ -63,6 +65,7 @@ void list_kernels(std::vector<Kernels>& all) {
                      .scan = scan,
                      .best_of = best_of,
                      .direct = direct,
+                     .sweep = sweep,
                      .pack = nullptr,
                      .screen = nullptr,
                      .tile_scratch = direct_scratch,

@@ -1,4 +1,5 @@
-// The CPU screen from the inside: its real error against its bound, and when it gives up.
+// How the CPU rules units out, from the inside: the screen's real error against its bound, when it
+// gives up, and the sweep.
 #include <gtest/gtest.h>
 
 #include <numeric>
@@ -6,6 +7,7 @@
 #include "cpn/network.hpp"
 #include "cpu/packed.hpp"
 #include "cpu/primitives.hpp"
+#include "cpu/sorted.hpp"
 #include "support/data.hpp"
 
 namespace cpn::test {
@@ -191,6 +193,44 @@ TEST(Screen, LeavesPartialRowsWhereAnOutliersSquaresWouldOverflow) {
   EXPECT_EQ(found.units(0, 0), 7);
   EXPECT_EQ(found.scores(0, 0), 0);
   EXPECT_EQ(context.statistics().screened_rows, 0);
+}
+
+// Statistics cannot tell a sweep from a screen, but a screen would have close calls on this data.
+TEST(Sweep, TakesLargeBatchesInAFewDimensions) {
+  const Matrix<float> w = make_data(Data::clusters, 8000, 2, 1);
+  const Matrix<float> x = make_data(Data::clusters, 4000, 2, 2);
+  Context context({.device = "cpu", .threads = 1});
+  Context direct({.device = "cpu", .search = Search::direct});
+  const Network network = Network::store(context, w);
+  EXPECT_EQ(network.winners(context, x).units, network.winners(direct, x).units);
+  EXPECT_EQ(context.statistics().screened_rows, x.rows());
+  EXPECT_EQ(context.statistics().second_pass_rows, 0);
+}
+
+TEST(Sweep, FindsWhatAScanOfEveryUnitFinds) {
+  Random random(5);
+  for (int seed = 0; seed < seed_count(120); ++seed) {
+    const Data kind = Data(seed % kDataKinds);
+    const int dim = 1 + seed / kDataKinds % cpu::kMaxSweptDim;
+    const int units = random.pick({1, 127, 128, 129, 700});
+    const int k = std::min(units, random.pick({1, 3, 5, 64}));
+    Layer layer = layer_of(Activation::euclidean, make_data(kind, units, dim, seed));
+    const double limited = random.pick({0.0, 0.5, 1.0});
+    for (int unit = 0; unit < units; ++unit) {
+      if (random.chance(limited)) layer.set_ceiling(unit, random.pick({-kInfinity, 0.0F, 1.0F}));
+    }
+    const Matrix<float> x = make_data(kind, 30, dim, seed + random.between(0, 1));
+    std::vector<const float*> rows(x.rows());
+    for (int r = 0; r < x.rows(); ++r) rows[r] = x.row(r);
+    for (const cpu::Kernels& kernels : cpu::available_kernels()) {
+      std::vector<rules::Key> expected(rows.size() * k);
+      std::vector<rules::Key> found(rows.size() * k);
+      kernels.scan({&layer, 0, units, rows.data(), 30, false, k, expected.data()});
+      ASSERT_TRUE(kernels.sweep({&layer, 0, units, rows.data(), 30, false, k, found.data()},
+                                cpu::sorted_layer(layer), units + cpu::kSlabUnits));
+      ASSERT_EQ(found, expected) << kernels.name << ", seed " << seed;
+    }
+  }
 }
 
 }  // namespace
