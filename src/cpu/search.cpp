@@ -177,8 +177,7 @@ bool Searcher::try_screen(const Contest& contest, Method otherwise, Workspace& w
 }
 
 bool Searcher::try_sweep(const Contest& contest, Method otherwise) const {
-  const double per_unit =
-      (2.0 * layer_.dim() + 4) / machine_.kernels.lanes;  // With many near ties.
+  const double per_unit = (layer_.dim() + 2.0) / machine_.kernels.lanes;
   const double patience = cycles(otherwise, contest.count, false) / contest.count / per_unit;
   return machine_.kernels.sweep(contest, sorted_layer(layer_),
                                 static_cast<std::int64_t>(patience) + kSlabUnits);

@@ -227,7 +227,7 @@ TEST(Sweep, FindsWhatAScanOfEveryUnitFinds) {
       std::vector<rules::Key> found(rows.size() * k);
       kernels.scan({&layer, 0, units, rows.data(), 30, false, k, expected.data()});
       ASSERT_TRUE(kernels.sweep({&layer, 0, units, rows.data(), 30, false, k, found.data()},
-                                cpu::sorted_layer(layer), units + cpu::kSlabUnits));
+                                cpu::sorted_layer(layer), INT32_MAX));
       ASSERT_EQ(found, expected) << kernels.name << ", seed " << seed;
     }
   }

@@ -4,8 +4,9 @@
 // float32 distance is below the float32 square of the gap on the sorted axis. Once that square
 // exceeds the row's k-th cost, every unit further out on that side has lost.
 
+/// Returns whether any of its units came close enough to be looked at one by one.
 template <int kDim>
-HWY_INLINE void score_slab(const Sorted& sorted, std::int64_t index, const float* x, int k,
+HWY_INLINE bool score_slab(const Sorted& sorted, std::int64_t index, const float* x, int k,
                            Key* best) {
   const Sorted::Slab& slab = sorted.slabs[index];
   const float* values = sorted.values.data() + index * kDim * kSlabUnits;
@@ -27,8 +28,9 @@ HWY_INLINE void score_slab(const Sorted& sorted, std::int64_t index, const float
     hn::Store(chains[0], df, costs + at);
     lowest = hn::Min(lowest, chains[0]);
   }
-  if (!any(hn::Le(lowest, splat(std::min(rules::cost_of(best[k - 1]), sorted.highest_ceiling)))))
-    return;
+  if (!any(hn::Le(lowest, splat(std::min(rules::cost_of(best[k - 1]), sorted.highest_ceiling))))) {
+    return false;
+  }
 
   for (int at = 0; at < kSlabUnits; at += kLanes) {
     const VF cost = hn::Load(df, costs + at);
@@ -45,6 +47,7 @@ HWY_INLINE void score_slab(const Sorted& sorted, std::int64_t index, const float
       insert(best, k, rules::make_key(costs[place], slab.units[place]));
     }
   }
+  return true;
 }
 
 template <int kDim = kMaxSweptDim>
@@ -65,8 +68,9 @@ bool sweep_rows(const Contest& contest, const Sorted& sorted, std::int64_t patie
       const float down = below >= 0 ? own - sorted.highs[below] : rules::infinity();
       const float gap = std::min(up, down);
       if (gap * gap > std::min(rules::cost_of(best[k - 1]), sorted.highest_ceiling)) break;
-      score_slab<kDim>(sorted, up <= down ? above++ : below--, contest.x[r], k, best);
-      scored += kSlabUnits;
+      const bool close =
+          score_slab<kDim>(sorted, up <= down ? above++ : below--, contest.x[r], k, best);
+      scored += close ? 7 * kSlabUnits : kSlabUnits;  // By the time that each takes.
     }
   }
   return true;
