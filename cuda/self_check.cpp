@@ -96,16 +96,20 @@ bool passes(int device, std::span<const Trial> trials) {
 bool screen_is_sound(const Workspace& workspace) {
   Verdicts& known = verdicts();
   const std::lock_guard lock(known.mutex);
-  if (!known.sound.contains(workspace.device())) {
+  const int device = workspace.device();
+  const auto verdict = [&](std::map<int, bool>& on_device, std::span<const Trial> trials) {
+    if (on_device.contains(device)) return on_device[device];
     workspace.require_live_stream("to check the GPU's tensor cores");
     const ProfileRange range("self-check");
-    const bool sound = passes(workspace.device(), kMmaTrials);
-    if (sound && workspace.has_wgmma() && !wgmma_has_failed(workspace.device())) {
-      set_wgmma_verdict(workspace.device(), passes(workspace.device(), kWgmmaTrials));
-    }
-    known.sound[workspace.device()] = sound;
+    const bool sound = passes(device, trials);
+    return on_device[device] = sound;
+  };
+  if (!verdict(known.sound, kMmaTrials)) return false;
+  // A context that names an `mma.sync` tuning never starts the `wgmma` kernel, even to check it.
+  if (workspace.has_wgmma() && !workspace.tuning().starts_with("mma")) {
+    verdict(known.wgmma_sound, kWgmmaTrials);
   }
-  return known.sound[workspace.device()];
+  return true;
 }
 
 bool screen_has_failed(int device) {
