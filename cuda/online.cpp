@@ -26,19 +26,25 @@ std::int64_t bytes_of(std::span<T> values) {
 /// A walk's own copy of a layer, which moves while the shared ones stay as they are.
 class MovingLayer {
  public:
-  MovingLayer(const Queue& queue, const detail::Layer& layer, std::span<const std::int64_t> wins)
-      : queue_(queue) {
+  MovingLayer(const Queue& queue, const detail::Layer& layer, const detail::Walk& walk)
+      : reach(walk.reach), queue_(queue) {
+    float* weights = nullptr;
     const std::int64_t values = layer.units() * layer.dim();
     memory_ = allocate_for([&](Layout& layout) {
       instar = layout.take<float>(values + kSpareUnits * layer.dim());
       counts = layout.take<std::int64_t>(layer.units());
       spare = layout.take<float>(layer.dim());
+      weights = layout.take<float>(reach.size());
       ceilings_ = layout.take<float>(layer.units());
       searched_ceilings_ = layout.take<float>(layer.units());
     });
     clear_async(instar + values, kSpareUnits * layer.dim() * sizeof(float), queue.stream);
     copy_async(instar, layer.row(0), values * sizeof(float), queue.stream);
-    copy_async(counts, wins.data(), bytes_of(wins), queue.stream);
+    copy_async(counts, walk.wins.data(), bytes_of(walk.wins), queue.stream);
+    if (reach.weights != nullptr) {
+      copy_async(weights, reach.weights, reach.size() * sizeof(float), queue.stream);
+      reach.weights = weights;
+    }
     copy_async(ceilings_, layer.ceilings().data(), bytes_of(layer.ceilings()), queue.stream);
     copy_async(searched_ceilings_, ceilings_, bytes_of(layer.ceilings()), queue.stream);
     whole_ = {layer.activation(), layer.units(),     layer.dim(), instar,
@@ -83,6 +89,7 @@ class MovingLayer {
   float* instar = nullptr;
   std::int64_t* counts = nullptr;
   float* spare = nullptr;
+  rules::Reach reach;
 
  private:
   Queue queue_;
@@ -106,15 +113,19 @@ int block_length(double share, std::int64_t seen, int most) {
   return length;
 }
 
-/// Copies the units that have won from the GPU to the layer.
+/// Copies the units that have moved from the GPU to the layer.
 void write_back(Workspace& workspace, const detail::Walk& walk, const float* instar,
                 detail::Layer& layer) {
   std::vector<bool> has_won(layer.units());
+  std::vector<bool> has_moved(layer.units());
   std::vector<std::int64_t> moved;
   for (const std::int32_t winner : walk.winners) {
     if (winner < 0 || has_won[winner]) continue;
     has_won[winner] = true;
-    moved.push_back(winner);
+    walk.reach.around(winner, [&](std::int32_t unit, float /*weight*/) {
+      if (!has_moved[unit]) moved.push_back(unit);
+      has_moved[unit] = true;
+    });
   }
   if (moved.empty()) return;
   detail::Table values(std::ssize(moved), layer.dim());
@@ -132,9 +143,10 @@ void learn_instars(Workspace& workspace, Search search, const detail::Walk& walk
   workspace.require_live_stream("to wait for the GPU");
   workspace.require_reachable(rows);
   const Queue& queue = workspace.queue();
-  MovingLayer moving(queue, layer, walk.wins);
+  MovingLayer moving(queue, layer, walk);
   const bool benches = walk.share < 1;
-  const bool lists = layer.units() > kMaxUnlistedUnits || search == Search::screen;
+  const bool lists = walk.reach.weights == nullptr &&
+                     (layer.units() > kMaxUnlistedUnits || search == Search::screen);
   const int block_rows = lists ? kWalkRows : kUnlistedWalkRows;
 
   Searcher searcher(workspace, {moving.searched(), kWalkListed}, rows, true);
@@ -188,7 +200,8 @@ void learn_instars(Workspace& workspace, Search search, const detail::Walk& walk
                         .seen = seen,
                         .spare = moving.spare,
                         .winners = winners + first,
-                        .distances = distances + first});
+                        .distances = distances + first,
+                        .reach = moving.reach});
       moving.round_moved(winners + first, count);
     }
   });

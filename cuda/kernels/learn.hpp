@@ -3,6 +3,7 @@
 
 #include "data.hpp"
 #include "rules/exact_sum.hpp"
+#include "rules/grid.hpp"
 
 namespace cpn::gpu {
 
@@ -96,6 +97,7 @@ struct WalkArgs {
   float* spare;  ///< [dim]
   std::int32_t* winners;
   float* distances;
+  rules::Reach reach;  ///< with weights only if there are no lists
 };
 
 void walk_rows(const Queue& queue, const WalkArgs& args);

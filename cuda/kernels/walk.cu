@@ -5,6 +5,7 @@
 // Invariant   A unit that has not moved still has the key that the search gave it, and if it is not
 //             listed, that key is above the list's last. So the best of the moved and the listed
 //             units has won if it is not above that last key. Otherwise every unit is scored.
+// On a map    There are no lists, and each team moves some of the units in the winner's reach.
 #include "learn.hpp"
 #include "ptx.cuh"
 #include "rules/step.hpp"
@@ -123,11 +124,52 @@ __device__ void move_winner(const WalkArgs& args, int step, Key winner, std::int
   }
 }
 
+/// One team moves one part of a unit. Each lane reads and writes only its own columns.
+__device__ void move_part(const float* x, float* w, int dim, float rate, bool normalises) {
+  float peak = 0;
+  if (normalises) {
+    for (int i = Team::lane(); i < dim; i += Team::kLanes) {
+      peak = fmaxf(peak, fabsf(rules::step(w[i], x[i], rate)));
+    }
+    peak = Team::highest(peak);
+    if (peak == 0) return;
+  }
+  for (int i = Team::lane(); i < dim; i += Team::kLanes) w[i] = rules::step(w[i], x[i], rate);
+  if (!normalises) return;
+  const auto normalise = rules::normaliser<Team>(w, dim, peak);
+  for (int i = Team::lane(); i < dim; i += Team::kLanes) w[i] = normalise(w[i]);
+}
+
+/// As `move_winner`, for every unit in the winner's reach.
+__device__ void move_neighbours(const WalkArgs& args, int step, int winner, std::int64_t wins) {
+  const int dim = args.rows.dim;
+  const float* x = args.rows.row(step);
+  const rules::Grid& grid = args.reach.grid;
+  const rules::Cell centre = grid.cell(winner);
+  for (int unit = threadIdx.x / Team::kLanes; unit < args.units; unit += kTeams) {
+    const float weight = args.reach.weight(grid.gap(grid.cell(unit), centre));
+    if (weight == 0) continue;
+    float* w = args.instar + std::int64_t{unit} * dim;
+    if (unit == winner) {
+      const float distance = rules::squared_distance<Team>(x, w, dim);
+      Team::once([&] { args.distances[step] = distance; });
+    }
+#pragma unroll 1
+    for (int p = 0, first = 0; first < dim; ++p) {
+      const int end = p == 0 ? args.first_part_dim : dim;
+      const float rate = rules::mul(weight, rules::rate_at(args.rates[p][step], wins));
+      move_part(x + first, w + first, end - first, rate, args.normalise[p]);
+      first = end;
+    }
+  }
+}
+
+template <bool kOnMap>
 __global__ void __launch_bounds__(kThreads, 1) walk_kernel(const __grid_constant__ WalkArgs args) {
   __shared__ Key minima[2][kWarps];
   __shared__ std::int32_t moved[kWalkRows];
   const int dim = args.rows.dim;
-  const bool has_lists = args.listed != nullptr;
+  const bool has_lists = !kOnMap && args.listed != nullptr;
   const int own_step = threadIdx.x / kWalkListed;
   Key own_entry = rules::kNoWinner;  // until its unit moves
   if (has_lists && own_step < args.rows.count && args.rows.states[own_step] != RowState::absent) {
@@ -167,7 +209,11 @@ __global__ void __launch_bounds__(kThreads, 1) walk_kernel(const __grid_constant
       continue;
     }
     last = {winner, args.wins[winner] + 1};
-    move_winner(args, step, best, last.wins);
+    if constexpr (kOnMap) {
+      move_neighbours(args, step, winner, last.wins);
+    } else {
+      move_winner(args, step, best, last.wins);
+    }
     if (rules::unit_of(own_entry) == winner) own_entry = rules::kNoWinner;
     if (has_lists && threadIdx.x == 0) moved[moved_count] = winner;
     const bool had_moved =
@@ -190,7 +236,8 @@ __global__ void __launch_bounds__(kBenchThreads) bench_kernel(const BenchArgs ar
 }  // namespace
 
 void walk_rows(const Queue& queue, const WalkArgs& args) {
-  launch(queue, walk_kernel, 1, kThreads, args);
+  launch(queue, args.reach.weights != nullptr ? walk_kernel<true> : walk_kernel<false>, 1, kThreads,
+         args);
 }
 
 void bench_units(const Queue& queue, const BenchArgs& args) {

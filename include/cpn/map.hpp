@@ -16,7 +16,7 @@ enum class Topology : std::uint8_t {
 
 /// How much of the winner's step a unit takes, at distance s from it and under radius r.
 enum class Neighbourhood : std::uint8_t {
-  gaussian,  ///< exp(-s^2 / 2 r^2), and nothing where that is below 2^-24
+  gaussian,  ///< exp(-s^2 / 2 r^2), and nothing beyond 4 r
   bubble,    ///< all of it up to r, and nothing beyond
 };
 

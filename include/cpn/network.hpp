@@ -116,7 +116,7 @@ class CPN_API Network {
                                      const RecallOptions& options = {}) const;
 
   /// Appends a unit for each pair, in amortised time proportional to the pairs' size, and returns
-  /// the number of the first. New labels are appended to `classes()`.
+  /// the number of the first. New labels are appended to `classes()`. A map has no room for more.
   std::int32_t add(Context& context, InputView x, const Targets& y = {},
                    Missing missing = Missing::error);
 
@@ -146,6 +146,8 @@ class CPN_API Network {
   bool full() const;
   float balance() const;
   bool autoassociative() const;
+  /// The grid that the units were trained on, which is not `given()` if there was none.
+  Map map() const;
   bool removed(std::int32_t unit) const;
   /// One for each unit, with NaN for none.
   std::vector<float> thresholds() const;
@@ -157,7 +159,7 @@ class CPN_API Network {
   MatrixView<const float> reverse_outstar() const;  ///< [units, inputs]; left out unless full
   /// The label of each output; empty unless y was `Labels`.
   std::span<const std::int64_t> classes() const;
-  /// How many rows each unit stands for: 1 for a stored pair.
+  /// How many rows each unit stands for: 1 for a stored pair, and on a map its hits.
   std::span<const std::int64_t> wins() const;
 
  private:

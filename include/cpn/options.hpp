@@ -47,7 +47,7 @@ struct RecallOptions {
 };
 
 /// The name of a choice, as Python, the command line and model files spell it.
-/// `Choice` is Activation, Blend, Missing, Search, Rule, Start or Decay.
+/// `Choice` is Activation, Blend, Missing, Search, Rule, Start, Decay, Topology or Neighbourhood.
 template <class Choice>
 CPN_API std::string_view name_of(Choice choice);
 

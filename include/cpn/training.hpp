@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 
+#include "cpn/map.hpp"
 #include "cpn/options.hpp"
 #include "cpn/view.hpp"
 
@@ -32,7 +33,8 @@ enum class Decay : std::uint8_t {
   inverse_wins,  ///< 1 / the unit's wins, which keeps it at the mean of its rows
 };
 
-/// A learning rate over the course of training. Rates lie in (0, 1]; a number is a constant rate.
+/// A learning rate or a radius over the course of training. Rates lie in (0, 1]; a number is a
+/// constant.
 struct Schedule {
   constexpr Schedule(double rate) : start(rate), end(rate) {}
   constexpr Schedule(Decay shape, double first = 1, double last = 1)
@@ -40,6 +42,9 @@ struct Schedule {
 
   /// From "0.1", "linear:0.5:0.01", "exponential:0.5:0.01" or "inverse_wins".
   CPN_API static Schedule parse(std::string_view text);
+
+  /// The value once the part `done` of training, from 0 to 1, has passed. Not for `inverse_wins`.
+  CPN_API double at(double done) const;
 
   Decay decay = Decay::constant;
   double start;
@@ -79,6 +84,13 @@ struct TrainOptions {
   bool full = false;
   /// The weight of y, in (0, 1), in a full `euclidean` network's score.
   float balance = 0.5F;
+
+  /// A grid for the units, which overrides `units`. The winner's neighbours then learn with it, on
+  /// both layers, by the batch or the online rule.
+  Map map = {};
+  Neighbourhood neighbourhood = Neighbourhood::gaussian;
+  /// In steps between neighbours. If absent, it shrinks from one that spans the map.
+  std::optional<Schedule> radius = {};
 
   /// Online rule: the rate of the instars for x.
   Schedule alpha = {Decay::linear, 0.3, 0.01};

@@ -4,7 +4,7 @@
 // units. One thread then walks the block in order. A unit that has not moved still has the key that
 // was found, so the winner is the best of the row's unmoved finds and of the moved units, rescored.
 // Only where all the finds have moved, and none of the moved beats the last of them, is the row
-// searched again.
+// searched again. On a map, so many units move that every row is.
 #include "cpu/search.hpp"
 #include "rules/step.hpp"
 
@@ -25,7 +25,8 @@ class Walker {
         has_moved_(layer.units()) {}
 
   void run() {
-    if (layer_.units() < kFewestUnitsToLookAhead && machine_.search != Search::screen) {
+    const bool few = layer_.units() < kFewestUnitsToLookAhead && machine_.search != Search::screen;
+    if (few || walk_.reach.weights != nullptr) {
       walk_plainly();
     } else {
       walk_ahead();
@@ -159,22 +160,31 @@ class Walker {
     const std::int32_t unit = walk_.winners[step] = rules::unit_of(winner);
     walk_.distances[step] = rules::score_of(Activation::euclidean, winner);
     if (unit < 0) return;
-    const float* old = layer_.row(unit);
     if (layer_.activation() != Activation::euclidean) {
-      walk_.distances[step] = kernels_.squared_distance(row.x, old, layer_.dim());
+      walk_.distances[step] = kernels_.squared_distance(row.x, layer_.row(unit), layer_.dim());
     }
     ++walk_.wins[unit];
+    float rates[2] = {};
+    for (int p = 0; p < walk_.rows.part_count(); ++p) {
+      rates[p] = rules::rate_at(walk_.rates[p][step], walk_.wins[unit]);
+    }
+    walk_.reach.around(unit, [&](std::int32_t near, float weight) {
+      move(near, row.x, {weight * rates[0], weight * rates[1]});
+    });
+    seat(unit);
+  }
+
+  void move(std::int32_t unit, const float* x, std::array<float, 2> rates) {
+    const float* old = layer_.row(unit);
     const Rows& rows = walk_.rows;
     for (int p = 0, at = 0; p < rows.part_count(); at += rows.part(p++).dim()) {
       const int dim = rows.part(p).dim();
-      const float rate = rules::rate_at(walk_.rates[p][step], walk_.wins[unit]);
-      kernels_.step(old + at, row.x + at, rate, dim, &instar_[at]);
+      kernels_.step(old + at, x + at, rates[p], dim, &instar_[at]);
       if (rows.part(p).normalise && !kernels_.normalise(&instar_[at], dim)) {
         std::copy_n(old + at, dim, &instar_[at]);
       }
     }
     layer_.set(unit, instar_.data());
-    seat(unit);
   }
 
   Machine& machine_;

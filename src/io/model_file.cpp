@@ -9,6 +9,7 @@
 #include "io/safetensors.hpp"
 #include "network/fail.hpp"
 #include "network/float_mode.hpp"
+#include "network/grid.hpp"
 #include "network/model.hpp"
 #include "rules/input.hpp"
 
@@ -36,6 +37,11 @@ Safetensors pack(const Model& model) {
     file.metadata["x_scale"] = fmt::format("{}", model.reverse->x_scale);
     file.metadata["y_scale"] = fmt::format("{}", model.reverse->y_scale);
   }
+  if (const Map& map = model.map; map.given()) {
+    file.metadata["map"] = fmt::format("{}x{}", map.width, map.height);
+    file.metadata["topology"] = name_of(map.topology);
+    file.metadata["toroidal"] = map.toroidal ? "true" : "false";
+  }
   return file;
 }
 
@@ -50,6 +56,19 @@ bool read_flag(const Safetensors& file, const std::string& key) {
 Activation read_activation(const Safetensors& file) {
   try {
     return parse<Activation>(file.text("activation"));
+  } catch (const InvalidArgument& error) {
+    file.reject(error.what());
+  }
+}
+
+Map read_map(const Safetensors& file, std::int64_t units) {
+  try {
+    Map map = Map::parse(file.text("map"));
+    map.topology = parse<Topology>(file.text("topology"));
+    map.toroidal = read_flag(file, "toroidal");
+    grid_of(map);
+    if (map.units() != units) fail("its {}x{} map has {} units", map.width, map.height, units);
+    return map;
   } catch (const InvalidArgument& error) {
     file.reject(error.what());
   }
@@ -186,6 +205,7 @@ Model unpack(const Safetensors& file) {
   }
   if (file.has("classes")) model.classes = read_classes(file, model);
   if (read_flag(file, "full")) model.reverse = read_reverse_half(file, model);
+  if (file.metadata.contains("map")) model.map = read_map(file, model.instar.units());
   model.wins = file.vector<std::int64_t>("wins", model.instar.units());
   if (std::ranges::any_of(model.wins, [](std::int64_t wins) { return wins < 0; })) {
     file.reject("a unit has a negative number of wins");

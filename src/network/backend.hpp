@@ -9,6 +9,7 @@
 #include "cpn/context.hpp"
 #include "network/layer.hpp"
 #include "network/rows.hpp"
+#include "rules/grid.hpp"
 
 namespace cpn::detail {
 
@@ -62,6 +63,7 @@ struct Walk {
   std::span<std::int64_t> wins;     ///< [units], updated
   std::span<std::int32_t> winners;  ///< out; -1 for a row with nothing observed
   std::span<float> distances;       ///< out: squared, to the winner before it moved; NaN beside -1
+  rules::Reach reach = {};          ///< the units that move with a winner
 };
 
 /// Every backend gives the reference's bits. Views may have any strides. Those in device memory are
@@ -124,8 +126,9 @@ class Backend {
                                   float* distances) = 0;
 
   /// Takes the steps in turn. Of the units that the conscience allows, the one with the lowest key
-  /// wins, is counted, and moves by `rules::step`. Each part of it whose `Part::normalise` is set
-  /// is then normalised, or if that part has become null, put back as it was. No row is too faint.
+  /// wins and is counted. Each unit in its reach moves by `rules::step`, at the winner's rate times
+  /// its weight. Each part of that unit whose `Part::normalise` is set is then normalised, or if
+  /// that part has become null, put back as it was. No row is too faint.
   virtual void learn_instars(const Walk& walk, Layer& layer) = 0;
 
   /// For each step in turn whose winner is not -1, moves the winner's outstar towards the step's

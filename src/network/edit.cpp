@@ -124,6 +124,9 @@ std::int32_t Network::add(Context& context, InputView x, const Targets& y, Missi
   const Pairs pairs("add", x, y, missing, classes());
   const auto first = static_cast<std::int32_t>(units());
   const std::int64_t total = first + pairs.count();
+  if (map().given() && pairs.count() > 0) {
+    fail("add: a map has no room for more units; use partial_fit, or replace some");
+  }
   if (total > kMaxUnits) {
     fail("add: that makes {} units, but a network has at most {}", total, kMaxUnits);
   }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "cpn/map.hpp"
 #include "network/layer.hpp"
 
 namespace cpn::detail {
@@ -29,6 +30,7 @@ struct Model {
   std::optional<ReverseHalf> reverse = {};
   std::vector<std::int64_t> classes = {};  ///< empty, or the distinct label of each output
   std::vector<std::int64_t> wins = {};     ///< [units]
+  Map map = {};
 
   const Table& outstar() const { return own_outstar ? *own_outstar : instar.table(); }
 };

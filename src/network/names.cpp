@@ -33,6 +33,12 @@ constexpr auto names(Start /*tag*/) {
 constexpr auto names(Decay /*tag*/) {
   return std::array{"schedule", "constant", "linear", "exponential", "inverse_wins"};
 }
+constexpr auto names(Topology /*tag*/) {
+  return std::array{"topology", "hexagonal", "rectangular"};
+}
+constexpr auto names(Neighbourhood /*tag*/) {
+  return std::array{"neighbourhood", "gaussian", "bubble"};
+}
 constexpr auto names(ccn::Learners /*tag*/) { return std::array{"learners", "priority", "every"}; }
 constexpr auto names(ccn::Match /*tag*/) { return std::array{"match", "all", "best", "first"}; }
 
@@ -66,13 +72,15 @@ CPN_NAMED(Search)
 CPN_NAMED(Rule)
 CPN_NAMED(Start)
 CPN_NAMED(Decay)
+CPN_NAMED(Topology)
+CPN_NAMED(Neighbourhood)
 CPN_NAMED(ccn::Learners)
 CPN_NAMED(ccn::Match)
 
 Schedule Schedule::parse(std::string_view text) {
   const auto refuse = [&] {
     fail(
-        "the schedule \"{}\" is none of: a rate, linear:START:END, exponential:START:END, "
+        "the schedule \"{}\" is none of: a number, linear:START:END, exponential:START:END, "
         "inverse_wins",
         text);
   };
@@ -92,6 +100,12 @@ Schedule Schedule::parse(std::string_view text) {
   }
   refuse();
   return 0.0;
+}
+
+double Schedule::at(double done) const {
+  if (decay == Decay::linear) return (1 - done) * start + done * end;
+  if (decay == Decay::exponential) return done == 1 ? end : start * std::pow(end / start, done);
+  return start;
 }
 
 float threshold_for_distance(double distance) {

@@ -23,6 +23,7 @@ std::int64_t Network::inputs() const { return model_->instar.dim(); }
 std::int64_t Network::outputs() const { return model_->outstar().dim(); }
 Activation Network::activation() const { return model_->instar.activation(); }
 bool Network::full() const { return model_->reverse.has_value(); }
+Map Network::map() const { return model_->map; }
 bool Network::autoassociative() const { return model_->autoassociative; }
 MatrixView<const float> Network::instar() const { return model_->instar.view(); }
 MatrixView<const float> Network::outstar() const { return model_->outstar().view(); }

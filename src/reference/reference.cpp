@@ -158,19 +158,22 @@ class Reference final : public Backend {
       walk.distances[t] = rules::not_a_number();
       if (winner < 0) continue;
 
-      const float* old = layer.row(winner);
-      walk.distances[t] = rules::squared_distance<SerialTeam>(x.data(), old, layer.dim());
+      walk.distances[t] =
+          rules::squared_distance<SerialTeam>(x.data(), layer.row(winner), layer.dim());
       ++walk.wins[winner];
-      std::vector<float> w(layer.dim());
-      for (int p = 0, first = 0; p < walk.rows.part_count(); first += walk.rows.part(p++).dim()) {
-        const Part& part = walk.rows.part(p);
-        const float rate = rules::rate_at(walk.rates[p][t], walk.wins[winner]);
-        for (int i = first; i < first + part.dim(); ++i) w[i] = rules::step(old[i], x[i], rate);
-        if (part.normalise && !normalise(std::span(w).subspan(first, part.dim()))) {
-          std::copy_n(old + first, part.dim(), &w[first]);
+      walk.reach.around(winner, [&](std::int32_t unit, float weight) {
+        const float* old = layer.row(unit);
+        std::vector<float> w(layer.dim());
+        for (int p = 0, first = 0; p < walk.rows.part_count(); first += walk.rows.part(p++).dim()) {
+          const Part& part = walk.rows.part(p);
+          const float rate = weight * rules::rate_at(walk.rates[p][t], walk.wins[winner]);
+          for (int i = first; i < first + part.dim(); ++i) w[i] = rules::step(old[i], x[i], rate);
+          if (part.normalise && !normalise(std::span(w).subspan(first, part.dim()))) {
+            std::copy_n(old + first, part.dim(), &w[first]);
+          }
         }
-      }
-      layer.set(winner, w.data());
+        layer.set(unit, w.data());
+      });
     }
   }
 

@@ -2,11 +2,19 @@
 #include <cstring>
 
 #include "cpu/primitives.hpp"
+#include "network/learn/neighbours.hpp"
 #include "network/learn/training.hpp"
 #include "network/running_mean.hpp"
 
 namespace cpn::detail {
 namespace {
+
+/// On a map, lets each unit learn from its neighbours' rows too, under this epoch's radius.
+void spread(const Training& training, Means& means) {
+  const std::int64_t last = training.options.epochs - 1;
+  const double done = training.epoch < last ? static_cast<double>(training.epoch) / last : 1;
+  Neighbours(training.options, done).spread(means, training.backend.options().threads);
+}
 
 double mean_distance(const Training& training, const Rows& rows, const Table& table) {
   return exact_mean(distances_to_winners(training.backend, rows, training.winners.data(), table));
@@ -90,22 +98,28 @@ void restart_dead_units(Training& training, std::span<const std::int64_t> counts
 }
 
 bool restarts(const Training& training, const Epoch& report) {
-  return training.options.restart_dead && report.dead_units > 0 &&
+  return training.options.restart_dead && !training.options.map.given() && report.dead_units > 0 &&
          training.epoch + 1 < training.options.epochs && !training.within_tolerance(report);
 }
 
 }  // namespace
 
-std::vector<std::int64_t> learn_mean_outstars(Training& training) {
+std::vector<std::int64_t> count_wins(Training& training) {
   training.assign();
   std::vector<std::int64_t> counts(training.layer.units());
   for (const std::int32_t winner : training.winners.fetch()) {
     if (winner >= 0) ++counts[winner];
   }
+  return counts;
+}
+
+std::vector<std::int64_t> learn_mean_outstars(Training& training) {
+  std::vector<std::int64_t> counts = count_wins(training);
   for (Target& target : training.targets) {
-    target.outstar =
-        means_by_winner(training.backend, target.rows, training.winners.data(), std::ssize(counts))
-            .values;
+    Means means =
+        means_by_winner(training.backend, target.rows, training.winners.data(), std::ssize(counts));
+    spread(training, means);
+    target.outstar = std::move(means.values);
   }
   return counts;
 }
@@ -121,13 +135,14 @@ Epoch batch_epoch(Training& training) {
   // These are the instars whose outputs were measured, so they stay.
   if (training.within_tolerance(report)) return report;
 
+  spread(training, means);
   fold_into_running_means(training.rows, layer.table(), {}, means);
   for (std::int64_t unit = 0; unit < layer.units(); ++unit) {
     move_instar(training, unit, means.values.row(unit));
   }
   if (restarts(training, report)) restart_dead_units(training, means.counts);
-  // If no instar has moved, no winner will change.
-  training.done = training.assigned;
+  // If no instar has moved, no winner will change, until a map's radius does.
+  training.done = training.assigned && !training.options.map.given();
   return report;
 }
 

@@ -1,6 +1,7 @@
 #include <xxhash.h>
 
 #include "io/safetensors.hpp"
+#include "network/learn/neighbours.hpp"
 #include "network/learn/training.hpp"
 
 namespace cpn::detail {
@@ -18,11 +19,12 @@ std::string describe(const TrainOptions& o) {
   return fmt::format(
       "units={} activation={} rule={} epochs={} init={} seed={} missing={} full={} balance={} "
       "alpha={} beta={} alpha_y={} beta_x={} together={} conscience={} shuffle={} batch_size={} "
-      "restart_dead={} tolerance={}",
+      "restart_dead={} tolerance={} map={}x{} topology={} toroidal={} neighbourhood={} radius={}",
       o.units, name_of(o.activation), name_of(o.rule), o.epochs, name_of(o.init), o.seed,
       name_of(o.missing), o.full, o.balance, describe(o.alpha), describe(o.beta),
       describe(o.alpha_y.value_or(o.alpha)), describe(o.beta_x.value_or(o.beta)), o.together,
-      o.conscience, o.shuffle, o.batch_size, o.restart_dead, o.tolerance);
+      o.conscience, o.shuffle, o.batch_size, o.restart_dead, o.tolerance, o.map.width, o.map.height,
+      name_of(o.map.topology), o.map.toroidal, name_of(o.neighbourhood), describe(radius_of(o)));
 }
 
 /// A hash of the values as float32, so that their type, strides and memory do not matter.

@@ -1,4 +1,5 @@
 // The online rule. The host tabulates the order and the rates, and the backend takes the steps.
+#include "network/learn/neighbours.hpp"
 #include "network/learn/training.hpp"
 #include "rules/step.hpp"
 
@@ -6,6 +7,8 @@ namespace cpn::detail {
 namespace {
 
 constexpr std::int64_t kLongestWalk = 1 << 17;
+/// A map's radius takes at least this many values, however few the epochs.
+constexpr std::int64_t kFewestRadii = 64;
 
 /// The rates of `count` steps from `first` on, of the `total` that a schedule spans.
 std::vector<float> tabulate(const Schedule& schedule, std::int64_t first, std::int64_t count,
@@ -15,10 +18,7 @@ std::vector<float> tabulate(const Schedule& schedule, std::int64_t first, std::i
   if (schedule.decay == Decay::constant || total == 1) return rates;
   for (std::int64_t t = 0; t < count; ++t) {
     const double done = static_cast<double>(first + t) / static_cast<double>(total - 1);
-    rates[t] =
-        static_cast<float>(schedule.decay == Decay::linear
-                               ? (1 - done) * schedule.start + done * schedule.end
-                               : schedule.start * std::pow(schedule.end / schedule.start, done));
+    rates[t] = static_cast<float>(schedule.at(done));
   }
   return rates;
 }
@@ -58,8 +58,19 @@ class OnlineEpoch {
       training_.assign();
       winner_of_row_ = training_.winners.fetch();
     }
-    in_stretches(training_.backend, training_.layer, rows(), kLongestWalk, training_.progress(),
-                 true, [&](std::int64_t first, std::int64_t count) { walk(first, count); });
+    const std::int64_t stages =
+        options_.map.given() ? std::min((kFewestRadii - 1) / options_.epochs + 1, rows()) : 1;
+    for (std::int64_t stage = 0; stage < stages; ++stage) {
+      const std::int64_t from = rows() * stage / stages;
+      const auto before = static_cast<double>(training_.epoch % options_.epochs * stages + stage);
+      const auto last = static_cast<double>(options_.epochs * stages - 1);
+      const Neighbours neighbours(options_, last > 0 ? before / last : 1);
+      in_stretches(training_.backend, training_.layer, rows() * (stage + 1) / stages - from,
+                   kLongestWalk, training_.progress(from), true,
+                   [&](std::int64_t first, std::int64_t count) {
+                     walk(from + first, count, neighbours.reach());
+                   });
+    }
     return training_.measured() ? measure() : Epoch{};
   }
 
@@ -70,7 +81,7 @@ class OnlineEpoch {
     return tabulate(schedule, steps_before_ + first, count, options_.epochs * rows());
   }
 
-  void walk(std::int64_t first, std::int64_t count) {
+  void walk(std::int64_t first, std::int64_t count, const rules::Reach& reach) {
     const std::span<const std::int64_t> order = std::span(order_).subspan(first, count);
     std::vector<std::int32_t> winners(count);
     if (moves_instars_) {
@@ -85,25 +96,57 @@ class OnlineEpoch {
                                        .seen = steps_before_ + first,
                                        .wins = training_.wins,
                                        .winners = winners,
-                                       .distances = std::span(distances_).subspan(first, count)},
+                                       .distances = std::span(distances_).subspan(first, count),
+                                       .reach = reach},
                                       training_.layer);
       for (std::int64_t t = 0; t < count; ++t) winner_of_row_[order[t]] = winners[t];
     } else {
       for (std::int64_t t = 0; t < count; ++t) winners[t] = winner_of_row_[order[t]];
     }
-    if (moves_outstars_) teach_outstars(first, order, winners);
+    if (moves_outstars_) teach_outstars(first, order, winners, reach);
   }
 
   void teach_outstars(std::int64_t first, std::span<const std::int64_t> order,
-                      const std::vector<std::int32_t>& winners) {
-    for (Target& target : training_.targets) {
+                      const std::vector<std::int32_t>& winners, const rules::Reach& reach) {
+    for (std::size_t index = 0; index < training_.targets.size(); ++index) {
+      Target& target = training_.targets[index];
       std::vector<std::int32_t> pupils = winners;
       if (target.rows.masked) skip_unobserved(training_.backend, target.rows, order, pupils);
       std::vector<float> steps = rates(target.rate, first, std::ssize(order));
+      if (options_.map.given()) {
+        teach_neighbours(target, order, pupils, steps, reach, weight_so_far_[index]);
+        continue;
+      }
       for (std::size_t t = 0; t < order.size(); ++t) {
         if (pupils[t] >= 0) steps[t] = rules::rate_at(steps[t], ++target.lessons[pupils[t]]);
       }
       training_.backend.learn_outstars(target.rows, order, pupils, steps,
+                                       target.outstar.overwrite());
+    }
+  }
+
+  /// Makes each step one for every unit in reach. A mean never forgets, so `inverse_wins` takes the
+  /// last radius throughout, and starts afresh with each epoch.
+  void teach_neighbours(Target& target, std::span<const std::int64_t> order,
+                        std::span<const std::int32_t> winners, std::span<const float> steps,
+                        const rules::Reach& reach, std::vector<double>& weight_so_far) {
+    const bool mean = target.rate.decay == Decay::inverse_wins;
+    weight_so_far.resize(target.outstar.units());
+    std::vector<std::int64_t> picks;
+    std::vector<std::int32_t> pupils;
+    std::vector<float> shares;
+    for (std::size_t t = 0; t < order.size(); picks.clear(), pupils.clear(), shares.clear()) {
+      for (; t < order.size() && std::ssize(picks) < kLongestWalk; ++t) {
+        if (winners[t] < 0) continue;
+        (mean ? narrowest_.reach() : reach)
+            .around(winners[t], [&](std::int32_t unit, float weight) {
+              picks.push_back(order[t]);
+              pupils.push_back(unit);
+              shares.push_back(mean ? static_cast<float>(weight / (weight_so_far[unit] += weight))
+                                    : weight * steps[t]);
+            });
+      }
+      training_.backend.learn_outstars(target.rows, picks, pupils, shares,
                                        target.outstar.overwrite());
     }
   }
@@ -139,6 +182,8 @@ class OnlineEpoch {
   std::int64_t steps_before_;  ///< in this phase
   std::vector<std::int32_t> winner_of_row_;
   std::vector<float> distances_;  ///< by step
+  Neighbours narrowest_ = {options_, 1};
+  std::array<std::vector<double>, 2> weight_so_far_;  ///< on a map, for each target and unit
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Training from end to end: check, start, run the epochs, and make a model of the result.
 #include "cpn/network.hpp"
 #include "network/float_mode.hpp"
+#include "network/grid.hpp"
 #include "network/learn/training.hpp"
 #include "network/pairs.hpp"
 
@@ -23,7 +24,33 @@ void check_schedule(const char* name, const Schedule& schedule) {
   }
 }
 
+void check_map(const TrainOptions& options) {
+  const Map& map = options.map;
+  if (!map.given()) {
+    if (options.radius) fail("train: radius is for a map");
+    return;
+  }
+  grid_of(map);
+  if (options.rule == Rule::minibatch) fail("train: a map takes rule \"batch\" or \"online\"");
+  if (const InputView start = options.initial_instar;
+      start.given() && start.rows() != map.units()) {
+    fail("train: initial_instar has {} rows, but a {}x{} map has {} units", start.rows(), map.width,
+         map.height, map.units());
+  }
+  if (!options.radius) return;
+  const Schedule& radius = *options.radius;
+  if (radius.decay == Decay::inverse_wins) fail("train: the radius cannot be inverse_wins");
+  for (const double value : {radius.start, radius.at(1)}) {
+    if (!(value >= 0 && std::isfinite(value)) ||
+        (value == 0 && radius.decay == Decay::exponential)) {
+      fail("train: radius is {}, but must be finite and at least 0, or above 0 if exponential",
+           value);
+    }
+  }
+}
+
 void check_options(const TrainOptions& options) {
+  check_map(options);
   check_count("units", options.units);
   check_count("epochs", options.epochs);
   check_count("batch_size", options.batch_size);
@@ -61,11 +88,22 @@ std::vector<Target> targets_of(const Pairs& pairs, const Model& model,
   return targets;
 }
 
+Table start_for(Training& training, const Pairs& pairs) {
+  TrainOptions options = training.options;
+  if (options.map.given()) options.units = options.map.units();
+  Table instars = starting_instars(training.backend, training.rows, options, pairs.class_of_row(),
+                                   std::ssize(pairs.classes()));
+  // With too few distinct rows, a map starts with some twice. Their neighbours pull them apart.
+  instars.reserve(options.map.units());
+  for (std::int64_t twin = 0; instars.units() < options.map.units(); ++twin) {
+    instars.set(instars.units(), instars.row(twin));
+  }
+  return instars;
+}
+
 void start(Training& training, const Pairs& pairs) {
   const TrainOptions& options = training.options;
-  training.layer = Layer(training.layer.activation(),
-                         starting_instars(training.backend, training.rows, options,
-                                          pairs.class_of_row(), std::ssize(pairs.classes())));
+  training.layer = Layer(training.layer.activation(), start_for(training, pairs));
   const std::int64_t units = training.layer.units();
   training.wins.assign(units, 0);
 
@@ -109,6 +147,11 @@ std::vector<std::int64_t> finish(Training& training) {
       count = (count + epochs - 1) / std::max<std::int64_t>(epochs, 1);
     return counts;
   };
+  if (options.map.given()) {
+    const bool taught =
+        options.rule == Rule::online && training.epoch > (options.together ? 0 : options.epochs);
+    return taught ? count_wins(training) : learn_mean_outstars(training);
+  }
   if (options.rule == Rule::online) {
     // A walk refuses no row, so this pass has to.
     if (training.layer.faint_limit() != 0) training.assign();
@@ -144,11 +187,13 @@ Table filled_outstar(Backend& backend, Target& target) {
 
 void make_model(Training& training, Model& model) {
   model.wins = finish(training);
+  model.map = training.options.map;
+  const bool needs_no_win = model.map.given() || training.options.initial_outstar.given();
   std::vector<char> has_output(model.wins.size());
   for (std::int64_t unit = 0; unit < std::ssize(has_output); ++unit) {
     const Table& y =
         training.targets.empty() ? training.layer.table() : training.targets[0].outstar;
-    has_output[unit] = (model.wins[unit] > 0 || training.options.initial_outstar.given()) &&
+    has_output[unit] = (model.wins[unit] > 0 || needs_no_win) &&
                        !std::all_of(y.row(unit), y.row(unit + 1), rules::kIsNan);
   }
   if (std::ranges::count(has_output, 1) == 0) {

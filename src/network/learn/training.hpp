@@ -85,7 +85,10 @@ Epoch batch_epoch(Training& training);
 Epoch minibatch_epoch(Training& training);
 Epoch online_epoch(Training& training);
 
-/// Sets each outstar to the mean of its unit's rows, and returns how many those are.
+/// How many rows each unit wins, as the instars stand.
+std::vector<std::int64_t> count_wins(Training& training);
+
+/// Sets each outstar to the mean of its unit's rows, and returns `count_wins`.
 std::vector<std::int64_t> learn_mean_outstars(Training& training);
 
 /// Saves and restores a run.
