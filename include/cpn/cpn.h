@@ -139,6 +139,17 @@ enum cpn_start {
   CPN_START_UNIT_VECTORS,
 };
 
+enum cpn_topology { CPN_TOPOLOGY_HEXAGONAL, CPN_TOPOLOGY_RECTANGULAR };
+enum cpn_neighbourhood { CPN_NEIGHBOURHOOD_GAUSSIAN, CPN_NEIGHBOURHOOD_BUBBLE };
+
+/// Unit `row * width + column` sits at that row and column. All zeros is no map.
+typedef struct cpn_map {
+  int64_t width;
+  int64_t height;
+  int32_t topology;  ///< a `cpn_topology`
+  bool toroidal;
+} cpn_map;
+
 typedef struct cpn_store_options {
   int32_t activation;  ///< a `cpn_activation`
   int32_t missing;     ///< a `cpn_missing`
@@ -159,7 +170,7 @@ typedef struct cpn_epoch {
   int64_t dead_units;
 } cpn_epoch;
 
-/// See `cpn::TrainOptions`. A rate is "0.1", "linear:0.5:0.01", "exponential:0.5:0.01",
+/// See `cpn::TrainOptions`. A rate or a radius is "0.1", "linear:0.5:0.01", "exponential:0.5:0.01",
 /// "inverse_wins", or null for its default.
 typedef struct cpn_train_options {
   int64_t units;
@@ -183,6 +194,9 @@ typedef struct cpn_train_options {
   void* user;
   const char* checkpoint;
   int64_t checkpoint_every;
+  cpn_map map;
+  const char* radius;
+  int32_t neighbourhood;  ///< a `cpn_neighbourhood`
   float balance;
   bool full;
   bool together;
@@ -259,7 +273,8 @@ typedef struct cpn_network_info {
   cpn_view reverse_instar;   ///< [units, outputs] float32; left out unless full
   cpn_view reverse_outstar;  ///< [units, inputs] float32; left out unless full
   const int64_t* classes;    ///< [outputs] labels; null unless y was labels
-  int32_t activation;        ///< a `cpn_activation`
+  cpn_map map;
+  int32_t activation;  ///< a `cpn_activation`
   bool full;
 } cpn_network_info;
 

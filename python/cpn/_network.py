@@ -26,6 +26,8 @@ Missing: TypeAlias = Literal["error", "mask"]
 Rule: TypeAlias = Literal["batch", "minibatch", "online"]
 Start: TypeAlias = Literal["kmeans++", "rows", "classes", "unit_vectors"]
 Schedule: TypeAlias = float | str
+Topology: TypeAlias = Literal["hexagonal", "rectangular"]
+Neighbourhood: TypeAlias = Literal["gaussian", "bubble"]
 
 # The results that the core's recall can give.
 _WINNERS, _Y, _X = 1 | 2, 4, 8
@@ -42,6 +44,17 @@ class Epoch(NamedTuple):
     output_error: float
     #: Units that won no row.
     dead_units: int
+
+
+class Map(NamedTuple):
+    """A grid of units. Unit `row * width + column` sits at that row and column."""
+
+    width: int
+    height: int
+    topology: Topology
+    toroidal: bool
+    #: [units, 2] places, with neighbours 1 apart.
+    positions: NDArray[np.float64]
 
 
 class Network:
@@ -126,6 +139,11 @@ class Network:
         missing: Missing = "error",
         full: bool = False,
         balance: float = 0.5,
+        map: tuple[int, int] | str | None = None,
+        topology: Topology = "hexagonal",
+        toroidal: bool = False,
+        neighbourhood: Neighbourhood = "gaussian",
+        radius: Schedule | None = None,
         alpha: Schedule | None = None,
         beta: Schedule | None = None,
         alpha_y: Schedule | None = None,
@@ -160,6 +178,14 @@ class Network:
                 [units, inputs] instars, which override `units`. A full network takes
                 [units, inputs + outputs].
             seed: Decides the start and the order of the rows.
+            map: (width, height) or "WIDTHxHEIGHT" of a grid for the units, which overrides
+                `units`. The winner's neighbours then learn with it, by "batch" or "online".
+                With `full`, winners are chosen on x and y together.
+            topology: Whether a unit on the map has six neighbours or four.
+            toroidal: Whether the map's opposite edges meet.
+            neighbourhood: How a neighbour's share of the step falls with its distance.
+            radius: Of the neighbourhood, in steps between neighbours, as a schedule like `alpha`.
+                None shrinks from one that spans the map.
             alpha: Online rule: the instars' rate, in (0, 1]. A number is constant; otherwise
                 "linear:START:END", "exponential:START:END" or "inverse_wins". None is
                 "linear:0.3:0.01".
@@ -199,6 +225,11 @@ class Network:
             "missing": missing,
             "full": full,
             "balance": balance,
+            "map": map,
+            "topology": topology,
+            "toroidal": toroidal,
+            "neighbourhood": neighbourhood,
+            "radius": radius,
             "alpha": alpha,
             "beta": beta,
             "alpha_y": alpha_y,
@@ -511,6 +542,12 @@ class Network:
     def balance(self) -> float:
         """The weight of y when a full "euclidean" network scores x and y together."""
         return self._handle.balance()
+
+    @property
+    def map(self) -> Map | None:
+        """The grid that the units were trained on, if any."""
+        fields = self._handle.map()
+        return None if fields is None else Map(*fields[:4], np.array(fields[4]))
 
     @property
     def autoassociative(self) -> bool:

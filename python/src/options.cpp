@@ -9,6 +9,15 @@ namespace {
 
 namespace nb = nanobind;
 
+Map map_of(nb::handle size, const char* name) {
+  if (nb::isinstance<nb::str>(size)) return Map::parse(argument<std::string_view>(size, name));
+  if (!nb::isinstance<nb::sequence>(size) || nb::len(size) != 2) {
+    refuse_argument(size, name, "(width, height)");
+  }
+  return Map::parse(fmt::format("{}x{}", argument<std::int64_t>(size[0], name),
+                                argument<std::int64_t>(size[1], name)));
+}
+
 /// Reads entries into fields, which keep their defaults where an entry is None.
 class Reader {
  public:
@@ -20,6 +29,8 @@ class Reader {
     if (value.is_none()) return;
     if constexpr (std::is_same_v<T, std::filesystem::path>) {
       field = nb::cast<nb::bytes>(value).c_str();
+    } else if constexpr (std::is_same_v<T, Map>) {
+      field = map_of(value, name);
     } else if constexpr (std::is_class_v<T>) {
       field = nb::isinstance<nb::str>(value)
                   ? Schedule::parse(argument<std::string_view>(value, name))
@@ -62,6 +73,11 @@ TrainOptions train_options(const nb::dict& given) {
   read("missing", options.missing);
   read("full", options.full);
   read("balance", options.balance);
+  read("map", options.map);
+  read("topology", options.map.topology);
+  read("toroidal", options.map.toroidal);
+  read("neighbourhood", options.neighbourhood);
+  read("radius", options.radius);
   read("alpha", options.alpha);
   read("beta", options.beta);
   read("alpha_y", options.alpha_y);
@@ -83,6 +99,16 @@ TrainOptions train_options(const nb::dict& given) {
     };
   }
   return options;
+}
+
+nb::object describe(const Map& map) {
+  if (!map.given()) return nb::none();
+  nb::list positions;
+  for (std::int64_t unit = 0; unit < map.units(); ++unit) {
+    const auto [x, y] = map.position(unit);
+    positions.append(nb::make_tuple(x, y));
+  }
+  return nb::make_tuple(map.width, map.height, name_of(map.topology), map.toroidal, positions);
 }
 
 }  // namespace cpn::python

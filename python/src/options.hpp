@@ -36,4 +36,7 @@ StoreOptions store_options(const nanobind::dict& given);
 /// All but the initial weights. `on_epoch` refers to its entry in `given`, and takes the GIL.
 TrainOptions train_options(const nanobind::dict& given);
 
+/// The fields of Python's `Map`, or None.
+nanobind::object describe(const Map& map);
+
 }  // namespace cpn::python

@@ -182,6 +182,7 @@ cpn_status cpn_describe(const cpn_network* network, cpn_network_info* info) {
                               .reverse_instar = to_c(net.reverse_instar()),
                               .reverse_outstar = to_c(net.reverse_outstar()),
                               .classes = net.classes().empty() ? nullptr : net.classes().data(),
+                              .map = to_c(net.map()),
                               .activation = static_cast<int32_t>(net.activation()),
                               .full = net.full()};
   });

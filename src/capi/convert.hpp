@@ -94,6 +94,16 @@ inline RecallOptions from_c(const cpn_recall_options& given) {
           .missing = missing_of(given.missing)};
 }
 
+inline Map from_c(const cpn_map& given) {
+  return {given.width, given.height,
+          choice<Topology::rectangular, CPN_TOPOLOGY_RECTANGULAR>(given.topology, "topology"),
+          given.toroidal};
+}
+
+inline cpn_map to_c(const Map& map) {
+  return {map.width, map.height, static_cast<int32_t>(map.topology), map.toroidal};
+}
+
 inline TrainOptions from_c(const cpn_train_options& given) {
   TrainOptions options = {
       .units = given.units,
@@ -107,6 +117,9 @@ inline TrainOptions from_c(const cpn_train_options& given) {
       .missing = missing_of(given.missing),
       .full = given.full,
       .balance = given.balance,
+      .map = from_c(given.map),
+      .neighbourhood = choice<Neighbourhood::bubble, CPN_NEIGHBOURHOOD_BUBBLE>(given.neighbourhood,
+                                                                               "neighbourhood"),
       .together = given.together,
       .conscience = given.conscience,
       .shuffle = given.shuffle,
@@ -119,6 +132,7 @@ inline TrainOptions from_c(const cpn_train_options& given) {
   if (given.beta != nullptr) options.beta = Schedule::parse(given.beta);
   if (given.alpha_y != nullptr) options.alpha_y = Schedule::parse(given.alpha_y);
   if (given.beta_x != nullptr) options.beta_x = Schedule::parse(given.beta_x);
+  if (given.radius != nullptr) options.radius = Schedule::parse(given.radius);
   if (given.checkpoint != nullptr) options.checkpoint = given.checkpoint;
   if (given.on_epoch != nullptr) {
     options.on_epoch = [report = given.on_epoch, user = given.user](const Epoch& epoch) {
