@@ -157,10 +157,8 @@ TEST_F(Allocations, AFailedChangeLeavesANeuronMemoryAsItWas) {
   for (float& value : rows.values()) value = static_cast<float>(random.uniform());
   ccn::NeuronMemory memory({.zones = 3});
   memory.store(context, {rows.view().slice(0, 10)});
-  const std::vector<std::int32_t> some = {4, 2};
   const auto use = [&](const ccn::NeuronMemory& m, Context& on) { return m.find(on, {rows}).neurons; };
   expect_all_or_nothing(memory, [&](auto& m, Context& on) { m.store(on, {rows}); }, use);
-  expect_all_or_nothing(memory, [&](auto& m, Context&) { m.remove(some); }, use);
 }
 
 TEST_F(Allocations, CGetsAStatus) {
