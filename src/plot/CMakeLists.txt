@@ -1,1 +1,0 @@
-target_sources(cpn_objects PRIVATE panels.cpp svg.cpp)

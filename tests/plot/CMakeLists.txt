@@ -1,1 +1,0 @@
-cpn_add_tests(plot_test SOURCES plot_test.cpp)

@@ -31,10 +31,11 @@ Schedule radius_of(const TrainOptions& options) {
   if (options.radius) return *options.radius;
   const Map& map = options.map;
   const double side = static_cast<double>(std::max(map.width, map.height));
-  const double widest = map.toroidal ? side / 4 : side / 2;
-  if (options.neighbourhood == Neighbourhood::bubble) return {Decay::linear, widest, 0};
-  constexpr double kLast = 0.4;
-  return {Decay::exponential, std::max(widest / 2, kLast), kLast};
+  const double span = map.toroidal ? side / 2 : side;
+  if (options.neighbourhood == Neighbourhood::bubble) return {Decay::linear, span / 2, 0};
+  // At the end a neighbour's row weighs 0.4% of a unit's own, which only moves units that won none.
+  constexpr double kLast = 0.3;
+  return {Decay::exponential, std::max(0.4 * span, kLast), kLast};
 }
 
 Neighbours::Neighbours(const TrainOptions& options, double done) {

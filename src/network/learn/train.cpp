@@ -2,6 +2,7 @@
 #include "cpn/network.hpp"
 #include "network/float_mode.hpp"
 #include "network/grid.hpp"
+#include "network/learn/arrange.hpp"
 #include "network/learn/training.hpp"
 #include "network/pairs.hpp"
 
@@ -93,12 +94,8 @@ Table start_for(Training& training, const Pairs& pairs) {
   if (options.map.given()) options.units = options.map.units();
   Table instars = starting_instars(training.backend, training.rows, options, pairs.class_of_row(),
                                    std::ssize(pairs.classes()));
-  // With too few distinct rows, a map starts with some twice. Their neighbours pull them apart.
-  instars.reserve(options.map.units());
-  for (std::int64_t twin = 0; instars.units() < options.map.units(); ++twin) {
-    instars.set(instars.units(), instars.row(twin));
-  }
-  return instars;
+  if (!options.map.given() || options.initial_instar.given()) return instars;
+  return arranged_on(options.map, instars);
 }
 
 void start(Training& training, const Pairs& pairs) {
