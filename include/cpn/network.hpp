@@ -16,6 +16,7 @@ namespace cpn {
 namespace detail {
 struct Model;
 }
+class ShardedNetwork;
 
 /// [rows, 1] whole numbers on the host, each of which names a class.
 struct Labels {
@@ -163,6 +164,7 @@ class CPN_API Network {
   std::span<const std::int64_t> wins() const;
 
  private:
+  friend class ShardedNetwork;
   explicit Network(detail::Model&& model);
 
   std::unique_ptr<detail::Model> model_;
