@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from cpn import _core, ccn
 from cpn._errors import DeviceError, Error, FileError, InvalidArgument
-from cpn._network import Epoch, Network
+from cpn._network import Epoch, Map, Network
 
 __all__ = [
     "DeviceError",
@@ -20,6 +20,7 @@ __all__ = [
     "Error",
     "FileError",
     "InvalidArgument",
+    "Map",
     "Network",
     "ccn",
     "cuda_device_count",

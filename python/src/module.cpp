@@ -213,6 +213,7 @@ void bind_network(nb::module_& module) {
       .def("full", get<&Network::full>)
       .def("balance", get<&Network::balance>)
       .def("autoassociative", get<&Network::autoassociative>)
+      .def("map", [](const SharedNetwork& self) { return describe(self.snapshot()->map()); })
       .def("activation",
            [](const SharedNetwork& self) { return name_of(self.snapshot()->activation()); })
       .def("labelled",

@@ -1,14 +1,16 @@
 add_subdirectory(bench)
 
+set(options options/bench.cpp options/ccn.cpp options/learning.cpp options/parser.cpp
+            options/querying.cpp options/shared.cpp)
 add_library(cpn_cli STATIC
-  bench/command.cpp
-  ccn.cpp cli.cpp eval.cpp files.cpp info.cpp learn.cpp progress.cpp queries.cpp recall.cpp
-  report.cpp signals.cpp thresholds.cpp)
+  bench/command.cpp ${options}
+  ccn.cpp cli.cpp eval.cpp files.cpp info.cpp learn.cpp learning.cpp progress.cpp queries.cpp
+  recall.cpp report.cpp signals.cpp thresholds.cpp)
 target_include_directories(cpn_cli PUBLIC ..)
 target_link_libraries(cpn_cli PUBLIC cpn::cpn
                       PRIVATE cpn_measuring CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
 # These run once, and optimising their headers fully would take most of the build's time.
-set_source_files_properties(bench/command.cpp cli.cpp report.cpp PROPERTIES
+set_source_files_properties(bench/command.cpp ${options} report.cpp PROPERTIES
                             COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
 add_executable(cpn_command main.cpp)

@@ -1,6 +1,7 @@
 // What the command line can ask for. An empty path is an option that was not given.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -17,6 +18,10 @@ struct MachineArguments {
   ContextOptions context;
   bool quiet = false;
 };
+
+/// What each rank takes, under mpirun or srun.
+enum class Split : std::uint8_t { rows, units };
+inline constexpr std::array<std::string_view, 2> kSplitNames = {"rows", "units"};
 
 /// At most one is given.
 struct ThresholdArguments {
@@ -46,6 +51,7 @@ struct TrainArguments : LearnArguments {
   Path initial_outstar;
   bool units_given = false;
   bool report = false;
+  Split split = Split::rows;
 };
 
 /// What `recall` and `eval` share.
@@ -53,6 +59,7 @@ struct QueryArguments {
   Path model;
   RecallOptions options;
   bool reverse = false;
+  Split split = Split::rows;
   ThresholdArguments thresholds;
   MachineArguments machine;
 };
