@@ -18,6 +18,11 @@
 
 namespace cpn {
 
+namespace detail {
+class DataTableReader;
+class NameIndex;
+}  // namespace detail
+
 /// What to keep of a column.
 enum class ColumnUse : std::uint8_t {
   automatic,  ///< its numbers, or nothing if it is text; numbers with stray words are an error
@@ -112,7 +117,8 @@ class CPN_API DataTable {
   bool has_header() const { return has_header_; }
   /// In the file's order, without the row names and the columns that have neither name nor value.
   const std::vector<DataColumn>& columns() const { return columns_; }
-  /// An index into `columns`.
+  /// An index into `columns`. As in a request, ASCII case matters only where it tells columns
+  /// apart.
   std::optional<std::int64_t> find(std::string_view name) const;
   /// Those that R and pandas write in a first column without a name.
   const std::optional<TextColumn>& row_names() const { return row_names_; }
@@ -132,7 +138,8 @@ class CPN_API DataTable {
   MatrixView<float> keep_numbers(std::span<const std::int64_t> columns);
 
  private:
-  friend class DataTableReader;
+  friend class detail::DataTableReader;
+  DataTable() = default;
 
   /// From `row` on, until the next such run, each row takes one line.
   struct LineRun {
@@ -143,11 +150,13 @@ class CPN_API DataTable {
     CPN_API void operator()(float* numbers) const noexcept;
   };
 
+  void reserve_numbers(std::int64_t count);
   std::vector<std::int64_t> slots_of(std::span<const std::int64_t> columns) const;
 
   std::int64_t rows_ = 0;
   bool has_header_ = true;
   std::vector<DataColumn> columns_;
+  std::shared_ptr<const detail::NameIndex> names_;
   std::optional<TextColumn> row_names_;
   std::vector<LineRun> lines_;
   std::vector<TableNotice> notices_;

@@ -7,10 +7,14 @@
 
 #include "io/formats.hpp"
 #include "io/shape.hpp"
+#include "network/model.hpp"
 #include "network/storage.hpp"
 
 namespace cpn::detail {
 namespace {
+
+/// As in NumPy.
+constexpr std::size_t kMaxAxes = 64;
 
 /// Replaces the source's bytes with `size` new ones, which `fill(old, fresh)` writes.
 template <class Fill>
@@ -80,31 +84,57 @@ void align(Source& values, std::int64_t width) {
   });
 }
 
-void check_size(const Source& values, const std::vector<std::int64_t>& shape, std::int64_t width) {
-  if (shape.empty()) values.reject("it holds a single number, with no axis of rows");
-  const auto need = size_in_bytes(shape, width);
-  const std::int64_t have = std::ssize(values.bytes);
-  const std::string spelled = fmt::format("[{}]", fmt::join(shape, ", "));
-  if (!need) values.reject(fmt::format("it is damaged: its shape {} is impossible", spelled));
-  if (*need > have) {
-    values.reject(fmt::format("it is truncated: its shape {} needs {} bytes, and it has {}",
-                              spelled, *need, have));
-  }
-  if (*need < have) {
-    values.reject(fmt::format("{} bytes follow its array of shape {}; keep one array to a file",
-                              have - *need, spelled));
-  }
+std::int64_t element_size(const Layout& layout) {
+  return layout.long_double ? sizeof(long double) : size_of(layout.dtype);
+}
+
+std::int64_t columns_of(const Layout& layout) {
+  return size_in_bytes(std::span(layout.shape).subspan(1), 1).value_or(0);
+}
+
+std::string spell_shape(const Layout& layout) {
+  return fmt::format("[{}]", fmt::join(layout.shape, ", "));
 }
 
 }  // namespace
 
+std::size_t file_size_of(const Source& source, const Layout& layout) {
+  if (layout.shape.empty()) source.reject("it holds a single number, with no axis of rows");
+  if (layout.shape.size() > kMaxAxes) {
+    source.reject(
+        fmt::format("it has {} axes, and cpn reads up to {}", layout.shape.size(), kMaxAxes));
+  }
+  const auto size = size_in_bytes(layout.shape, element_size(layout));
+  if (!size)
+    source.reject(fmt::format("it is damaged: its shape {} is impossible", spell_shape(layout)));
+  const std::int64_t cols = columns_of(layout);
+  // Rows without columns take no bytes, so a file could claim any number of them.
+  if (cols > kMaxWidth || (cols == 0 && layout.shape[0] > 0)) {
+    source.reject(fmt::format("its shape {} makes rows of {} values, and cpn reads 1 to {}",
+                              spell_shape(layout), cols, kMaxWidth));
+  }
+  return layout.offset + *size;
+}
+
+void check_size(const Source& source, const Layout& layout, std::size_t size) {
+  const std::size_t need = file_size_of(source, layout);
+  if (need > size) {
+    source.reject(fmt::format("it is truncated: its shape {} needs {} bytes, and it has {}",
+                              spell_shape(layout), need - layout.offset, size - layout.offset));
+  }
+  if (need < size) {
+    source.reject(fmt::format("more bytes follow its array of shape {}; keep one array to a file",
+                              spell_shape(layout)));
+  }
+}
+
 Array read_dense(const Source& source, const Layout& layout) {
+  check_size(source, layout, source.bytes.size());
   Source values = source;
   values.bytes = source.bytes.subspan(layout.offset);
-  const std::int64_t width = layout.long_double ? sizeof(long double) : size_of(layout.dtype);
-  check_size(values, layout.shape, width);
+  const std::int64_t width = element_size(layout);
   const std::int64_t rows = layout.shape[0];
-  const std::int64_t cols = size_in_bytes(std::span(layout.shape).subspan(1), 1).value_or(0);
+  const std::int64_t cols = columns_of(layout);
 
   if (!values.bytes.empty()) {
     if (layout.big_endian) to_little_endian(values, width);

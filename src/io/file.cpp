@@ -25,11 +25,6 @@ constexpr std::size_t kWriteBackBytes = std::size_t{8} << 20;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
-struct Closer {
-  int descriptor;
-  ~Closer() { ::close(descriptor); }
-};
-
 void map(int descriptor, std::size_t size, Source& source) {
   void* const memory = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (memory == MAP_FAILED) source.reject(last_error());
@@ -37,15 +32,12 @@ void map(int descriptor, std::size_t size, Source& source) {
   source.bytes = {static_cast<const std::byte*>(memory), size};
 }
 
-void read_to_end(int descriptor, Source& source) {
-  const auto buffer = std::make_shared<Storage<std::byte>>(std::size_t{1} << 16);
+void read_to_end(InputFile& file, Source& source) {
+  const auto buffer = std::make_shared<Storage<std::byte>>();
   std::size_t size = 0;
-  while (true) {
-    if (size == buffer->size()) buffer->resize(2 * size);
-    const ssize_t count = ::read(descriptor, buffer->data() + size, buffer->size() - size);
-    if (count == 0) break;
-    if (count < 0 && errno != EINTR) source.reject(last_error());
-    if (count > 0) size += count;
+  while (size == buffer->size()) {
+    buffer->resize(std::max(2 * size, std::size_t{1} << 16));
+    size += file.read(std::span(*buffer).subspan(size));
   }
   source.owner = buffer;
   source.bytes = {buffer->data(), size};
@@ -80,20 +72,35 @@ void Source::reject(std::string_view why) const {
   fail<FileError>("cannot read {}: {}", name, why);
 }
 
-Source read_file(const fs::path& path) {
-  Source source{.name = fmt::format("'{}'", path.string())};
+InputFile::InputFile(const fs::path& path) : origin_{.name = fmt::format("'{}'", path.string())} {
   // /dev/stdin cannot be opened anew where it is a socket, or another user's pipe.
   const int inherited = descriptor_named_by(follow_links(path));
-  const int descriptor = inherited >= 0 ? ::fcntl(inherited, F_DUPFD_CLOEXEC, 0)
-                                        : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) source.reject(last_error());
-  const Closer closer{descriptor};
+  descriptor_ = inherited >= 0 ? ::fcntl(inherited, F_DUPFD_CLOEXEC, 0)
+                               : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor_ < 0) origin_.reject(last_error());
+}
+
+InputFile::~InputFile() { ::close(descriptor_); }
+
+std::size_t InputFile::read(std::span<std::byte> out) {
+  std::size_t size = 0;
+  while (size < out.size()) {
+    const ssize_t count = ::read(descriptor_, out.data() + size, out.size() - size);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) origin_.reject(last_error());
+    if (count > 0) size += count;
+  }
+  return size;
+}
+
+Source InputFile::read_all() {
+  Source source = origin_;
   struct stat status = {};
-  if (::fstat(descriptor, &status) != 0) source.reject(last_error());
+  if (::fstat(descriptor_, &status) != 0) source.reject(last_error());
   if (S_ISREG(status.st_mode) && status.st_size > 0) {
-    map(descriptor, status.st_size, source);
+    map(descriptor_, status.st_size, source);
   } else {
-    read_to_end(descriptor, source);
+    read_to_end(*this, source);
   }
   return source;
 }

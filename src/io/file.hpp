@@ -1,4 +1,4 @@
-// Whole files in, and whole files out. Every failure is a FileError that names the file.
+// Files in, and whole files out. Every failure is a FileError that names the file.
 #pragma once
 
 #include <bit>
@@ -29,8 +29,27 @@ struct Source {
   [[noreturn]] void reject(std::string_view why) const;
 };
 
-/// Maps a regular file, and reads anything else (a pipe, say) to its end.
-Source read_file(const std::filesystem::path& path);
+/// A file or a pipe that is open for reading.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  /// Has the name for messages, and no bytes.
+  const Source& origin() const { return origin_; }
+  /// Fills `out` unless the file ends first, and returns the number of bytes.
+  std::size_t read(std::span<std::byte> out);
+  /// Maps a regular file, and reads anything else (a pipe, say) to its end.
+  Source read_all();
+
+ private:
+  Source origin_;
+  int descriptor_ = -1;
+};
+
+inline Source read_file(const std::filesystem::path& path) { return InputFile(path).read_all(); }
 
 /// A file that appears whole or not at all.
 ///

@@ -25,6 +25,14 @@ constexpr std::size_t kWriteBlock = std::size_t{1} << 18;
 constexpr std::array<std::string_view, 12> kTypeCodes = {"f4", "f8", "f2", "?",  "i1", "i2",
                                                          "i4", "i8", "u1", "u2", "u4", "u8"};
 
+/// A header may spell a type in any way that `numpy.dtype` takes. These are alike on every machine.
+constexpr std::pair<std::string_view, std::string_view> kTypeAliases[] = {
+    {"b1", "u1"},     {"?", "u1"},       {"bool", "u1"},   {"e", "f2"},       {"float16", "f2"},
+    {"f", "f4"},      {"float32", "f4"}, {"d", "f8"},      {"float64", "f8"}, {"b", "i1"},
+    {"int8", "i1"},   {"h", "i2"},       {"int16", "i2"},  {"i", "i4"},       {"int32", "i4"},
+    {"q", "i8"},      {"int64", "i8"},   {"B", "u1"},      {"uint8", "u1"},   {"H", "u2"},
+    {"uint16", "u2"}, {"I", "u4"},       {"uint32", "u4"}, {"Q", "u8"},       {"uint64", "u8"}};
+
 /// The tokens of a header: {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }
 class Scanner {
  public:
@@ -35,6 +43,11 @@ class Scanner {
     const bool found = rest_.starts_with(token);
     if (found) rest_.remove_prefix(token.size());
     return found;
+  }
+
+  bool done() {
+    skip_space();
+    return rest_.empty();
   }
 
   void expect(bool condition) const {
@@ -103,7 +116,9 @@ void read_descr(const Source& source, Scanner& scanner, Layout& layout) {
   const std::string_view descr = scanner.string();
   layout.big_endian = descr.starts_with('>');
   std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-  if (code == "b1" || code == "?") code = "u1";
+  for (const auto& [alias, meant] : kTypeAliases) {
+    if (code == alias) code = meant;
+  }
   layout.long_double = code == "f16" && sizeof(long double) == 16;
   if (layout.long_double) code = "f8";
   const auto* const found = std::ranges::find(kTypeCodes, code);
@@ -121,13 +136,20 @@ std::string_view header_of(const Source& source) {
     if (size > rest.size()) source.reject("it is truncated within its header");
     return std::exchange(rest, rest.substr(size)).substr(0, size);
   };
-  const int version = static_cast<unsigned char>(take(kLengthAt)[kMagic.size()]);
-  if (version < 1 || version > 3) {
-    source.reject(fmt::format("it has .npy version {}, and cpn reads 1 to 3", version));
+  take(kMagic.size());
+  const int version = static_cast<unsigned char>(take(1).front());
+  const int minor = static_cast<unsigned char>(take(1).front());
+  if (version < 1 || version > 3 || minor != 0) {
+    source.reject(
+        fmt::format("it has .npy version {}.{}, and cpn reads 1.0, 2.0 and 3.0", version, minor));
   }
   const std::string_view digits = take(version == 1 ? 2 : 4);
   std::uint32_t length = 0;
   std::memcpy(&length, digits.data(), digits.size());
+  if (const std::size_t size = kLengthAt + digits.size() + length; size > kMaxArrayHeader) {
+    source.reject(
+        fmt::format("its header claims {} bytes, and cpn reads up to {}", size, kMaxArrayHeader));
+  }
   return take(length);
 }
 
@@ -153,7 +175,7 @@ Layout npy_layout(const Source& source) {
       scanner.list("(", ")", [&] { layout.shape.push_back(scanner.integer()); });
     }
   });
-  scanner.expect(keys.size() == 3);
+  scanner.expect(keys.size() == 3 && scanner.done());
   return layout;
 }
 

@@ -1,10 +1,23 @@
 // Tells the formats apart: by content where they have magic, and otherwise by name.
 #include <algorithm>
 
+#include "cpn/data_table.hpp"
 #include "io/formats.hpp"
+#include "io/gzip.hpp"
 
 namespace cpn {
 namespace {
+
+using namespace detail;
+
+/// UTF-16 is text too, though reading it takes an option.
+bool is_text(std::string_view content) {
+  const auto printable = [](unsigned char c) {
+    return c >= ' ' || (c >= '\t' && c <= '\r') || c == '\x1B';
+  };
+  return std::ranges::all_of(content.substr(0, 32), printable) || content.starts_with("\xFF\xFE") ||
+         content.starts_with("\xFE\xFF");
+}
 
 /// Why a file in none of our formats cannot be read, and what to do about it.
 std::string_view diagnose(std::string_view content) {
@@ -16,29 +29,71 @@ std::string_view diagnose(std::string_view content) {
   if (content.size() > 9 && content.substr(7, 3) == std::string_view("\0{\"", 3)) {
     return "it is a safetensors file, as models are, where an array is needed";
   }
-  const auto printable = [](unsigned char c) { return c >= ' ' || (c >= '\t' && c <= '\r'); };
-  if (std::ranges::all_of(content.substr(0, 256), printable) || content.starts_with("\xFF\xFE")) {
-    return "it is text, such as CSV, and cpn reads .npy, IDX and .fvecs; convert it with "
+  if (is_text(content)) {
+    return "it is text, such as CSV, where an array is needed; give a table in place of --x and "
+           "--y, or convert it with "
            "numpy.save(OUT, numpy.loadtxt(IN, delimiter=',', ndmin=2))";
   }
   return "it is neither .npy nor IDX, and its name does not end in .fvecs, .ivecs or .bvecs";
 }
 
+/// The element type of a file whose name says that it is .fvecs or the like.
+std::optional<DType> vecs_type(const std::filesystem::path& path) {
+  const std::filesystem::path suffix = (path.extension() == ".gz" ? path.stem() : path).extension();
+  if (suffix == ".fvecs") return DType::float32;
+  if (suffix == ".ivecs") return DType::int32;
+  if (suffix == ".bvecs") return DType::uint8;
+  return {};
+}
+
+/// Unpacks no more than the header promises, and holds much only of a file that keeps that promise.
+Source gunzip_dense(const Source& packed, const Layout& layout) {
+  constexpr std::size_t kUsualRatio = 16;
+  const std::size_t size = file_size_of(packed, layout);
+  if (size / kUsualRatio > packed.bytes.size())
+    check_size(packed, layout, gunzipped_size(packed, size + 1));
+  return gunzip(packed, size + 1);
+}
+
+/// These files do not state their size, so ever longer starts are checked.
+Source gunzip_vecs(const Source& packed, DType dtype) {
+  for (std::size_t most = std::max(kMaxArrayHeader, 8 * packed.bytes.size());; most *= 4) {
+    Source plain = gunzip(packed, most);
+    if (plain.bytes.size() < most) return plain;
+    check_vecs(plain, dtype);
+  }
+}
+
+/// Enough of a file to hold any header.
+Source start_of(const Source& source) {
+  return is_gzip(source.bytes) ? gunzip(source, kMaxArrayHeader) : source;
+}
+
 }  // namespace
 
+Array detail::parse_array(const Source& source, std::optional<DType> vecs) {
+  const Source start = start_of(source);
+  const bool packed = is_gzip(source.bytes);
+  if (start.bytes.empty()) source.reject("it is empty");
+
+  const bool npy = is_npy(start.bytes);
+  if (vecs && !npy) {
+    return read_vecs(packed ? gunzip_vecs(source, *vecs) : source, *vecs);
+  }
+  if (!npy && !is_idx(start.bytes)) source.reject(diagnose(as_text(start.bytes)));
+  const Layout layout = npy ? npy_layout(start) : idx_layout(start);
+  return read_dense(packed ? gunzip_dense(source, layout) : source, layout);
+}
+
 Array read_array(const std::filesystem::path& path) {
-  detail::Source source = detail::read_file(path);
-  if (detail::is_gzip(source.bytes)) source = detail::gunzip(source);
-  if (source.bytes.empty()) source.reject("it is empty");
-  if (detail::is_npy(source.bytes)) return detail::read_dense(source, detail::npy_layout(source));
+  return parse_array(read_file(path), vecs_type(path));
+}
 
-  const std::filesystem::path suffix = (path.extension() == ".gz" ? path.stem() : path).extension();
-  if (suffix == ".fvecs") return detail::read_vecs(source, DType::float32);
-  if (suffix == ".ivecs") return detail::read_vecs(source, DType::int32);
-  if (suffix == ".bvecs") return detail::read_vecs(source, DType::uint8);
-
-  if (detail::is_idx(source.bytes)) return detail::read_dense(source, detail::idx_layout(source));
-  source.reject(diagnose(detail::as_text(source.bytes)));
+FileKind file_kind(const std::filesystem::path& path) {
+  if (vecs_type(path)) return FileKind::array;
+  std::error_code absent;
+  if (std::filesystem::is_other(path, absent)) return FileKind::unknown;
+  return is_text(as_text(start_of(read_file(path)).bytes)) ? FileKind::table : FileKind::array;
 }
 
 }  // namespace cpn

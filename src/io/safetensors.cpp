@@ -8,8 +8,11 @@
 
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <set>
+#include <tuple>
 
 #include "io/shape.hpp"
+#include "network/fail.hpp"
 
 namespace cpn::detail {
 namespace {
@@ -21,6 +24,10 @@ constexpr std::size_t kAlignment = 64;
 constexpr std::string_view kOpening = R"({"__metadata__":{"checksum":"xxh3-64:)";
 constexpr std::size_t kDigitsAt = kLengthBytes + kOpening.size();
 constexpr std::size_t kDigits = 16;
+/// The format's own limit.
+constexpr std::size_t kMaxHeader = 100'000'000;
+constexpr std::size_t kMaxTensors = 1 << 16;
+constexpr std::int64_t kMaxEntryValues = 1 << 12;
 
 /// In the order of `DType`.
 constexpr std::array<std::string_view, 12> kDTypeNames = {
@@ -48,6 +55,11 @@ std::string_view header_of(const Source& source) {
   }
   std::uint64_t length = 0;
   std::memcpy(&length, file.data(), kLengthBytes);
+  if (length > kMaxHeader) {
+    source.reject(
+        fmt::format("it is damaged: its header claims {} bytes, and safetensors allows {}", length,
+                    kMaxHeader));
+  }
   if (length > file.size() - kLengthBytes) {
     source.reject(fmt::format("it is truncated: it has {} bytes, and its header alone claims {}",
                               file.size(), length));
@@ -59,26 +71,87 @@ std::string_view header_of(const Source& source) {
   return header;
 }
 
-/// @param rest the data from `offset` on, which is where the tensor must start
+[[noreturn]] void reject_header(const Source& source) {
+  source.reject("it is damaged: its header is not that of a safetensors file");
+}
+
+/// Calls `take(name, value)` for each entry of the header. None is kept, and nothing is nested or
+/// numerous beyond need, so no header takes much more time or memory than its bytes.
+template <class Take>
+void for_each_entry(const Source& source, std::string_view header, Take take) {
+  using Event = Json::parse_event_t;
+  std::set<std::string> names;
+  std::set<std::string> keys;
+  std::string name;
+  std::int64_t values = 0;
+  const auto visit = [&](int depth, Event event, const Json& parsed) {
+    const bool opens = event == Event::object_start || event == Event::array_start;
+    if ((opens && (depth == 2) != (event == Event::array_start)) || (opens && depth > 2) ||
+        (event == Event::value && depth < 2) || ++values > kMaxEntryValues) {
+      reject_header(source);
+    }
+    if (event == Event::key &&
+        !(depth == 1 ? names : keys).insert(parsed.get<std::string>()).second) {
+      source.reject(
+          fmt::format("it is damaged: its header has '{}' twice", parsed.get<std::string>()));
+    }
+    if (depth != 1) return true;
+    if (event == Event::key) name = parsed.get<std::string>();
+    if (names.size() > kMaxTensors + 1)
+      source.reject(fmt::format("it has more than {} tensors", kMaxTensors));
+    if (event != Event::object_end) return true;
+    take(name, parsed);
+    keys.clear();
+    values = 0;
+    return false;
+  };
+  try {
+    std::ignore = Json::parse(header, visit);
+  } catch (const Json::exception&) {
+    reject_header(source);
+  }
+}
+
+std::vector<std::int64_t> whole_numbers(const Source& source, const Json& list) {
+  if (!std::all_of(list.begin(), list.end(),
+                   [](const Json& item) { return item.is_number_integer(); })) {
+    reject_header(source);
+  }
+  return list.get<std::vector<std::int64_t>>();
+}
+
 Safetensors::Tensor parse_tensor(const Source& source, const std::string& name, const Json& entry,
-                                 std::int64_t offset, Bytes rest) {
+                                 Bytes data) {
   const auto* const named = std::ranges::find(kDTypeNames, entry.at("dtype").get<std::string>());
   if (named == kDTypeNames.end()) {
     source.reject(fmt::format("it is damaged: tensor '{}' has an unknown dtype", name));
   }
   const auto dtype = static_cast<DType>(named - kDTypeNames.begin());
-  auto shape = entry.at("shape").get<std::vector<std::int64_t>>();
+  auto shape = whole_numbers(source, entry.at("shape"));
   const auto size = size_in_bytes(shape, size_of(dtype));
-  const auto range = entry.at("data_offsets").get<std::vector<std::int64_t>>();
-  if (!size || range.size() != 2 || range[0] != offset || range[1] < offset ||
-      range[1] - offset != *size) {
+  const auto range = whole_numbers(source, entry.at("data_offsets"));
+  if (!size || range.size() != 2 || range[0] < 0 || range[1] < range[0] ||
+      range[1] - range[0] != *size) {
     source.reject(fmt::format("it is damaged: the shape and offsets of '{}' disagree", name));
   }
-  if (*size > std::ssize(rest)) {
+  if (range[1] > std::ssize(data)) {
     source.reject(fmt::format("it is truncated: tensor '{}' needs {} bytes, and {} are left", name,
-                              *size, rest.size()));
+                              *size, std::max<std::int64_t>(std::ssize(data) - range[0], 0)));
   }
-  return {dtype, std::move(shape), rest.first(*size)};
+  return {dtype, std::move(shape), data.subspan(range[0], *size)};
+}
+
+/// The format lets the header list the tensors in any order, but they must fill the data exactly.
+void check_coverage(const Source& source, std::vector<Bytes> tensors, Bytes data) {
+  std::ranges::sort(tensors, {}, [](Bytes bytes) { return std::pair(bytes.data(), bytes.size()); });
+  for (const Bytes tensor : tensors) {
+    if (tensor.data() != data.data())
+      source.reject("it is damaged: its tensors overlap or leave a gap");
+    data = data.subspan(tensor.size());
+  }
+  if (!data.empty()) {
+    source.reject(fmt::format("it is damaged: {} bytes follow its tensors", data.size()));
+  }
 }
 
 }  // namespace
@@ -105,6 +178,10 @@ std::vector<Bytes> Safetensors::lay_out(std::string& header) const {
   header = std::string(kLengthBytes, '\0') + json.dump();
   header.resize((header.size() + kAlignment - 1) / kAlignment * kAlignment, ' ');
   const std::uint64_t length = header.size() - kLengthBytes;
+  if (length > kMaxHeader) {
+    fail("save: the model's names and options take {} bytes, and safetensors allows {}", length,
+         kMaxHeader);
+  }
   std::memcpy(header.data(), &length, kLengthBytes);
   pieces[0] = std::as_bytes(std::span(header));
   checksum_of(pieces).copy(header.data() + kDigitsAt, kDigits);
@@ -129,28 +206,25 @@ std::vector<std::byte> Safetensors::to_bytes() const {
   return bytes;
 }
 
+void Safetensors::seal(std::span<std::byte> file) {
+  if (file.size() < kDigitsAt + kDigits) return;
+  const Bytes whole = file;
+  std::memcpy(file.data() + kDigitsAt, checksum_of({&whole, 1}).data(), kDigits);
+}
+
 Safetensors Safetensors::parse(Source source) {
   const std::string_view header = header_of(source);
   const Bytes data = source.bytes.subspan(kLengthBytes + header.size());
   Safetensors file;
-  std::int64_t offset = 0;
-  try {
-    const Json json = Json::parse(header);
-    for (const auto& [name, entry] : json.items()) {
-      if (name == "__metadata__") {
-        entry.get_to(file.metadata);
-        continue;
-      }
-      Tensor tensor = parse_tensor(source, name, entry, offset, data.subspan(offset));
-      offset += std::ssize(tensor.bytes);
-      file.tensors_[name] = std::move(tensor);
+  std::vector<Bytes> ranges;
+  for_each_entry(source, header, [&](const std::string& name, const Json& entry) {
+    if (name == "__metadata__") {
+      entry.get_to(file.metadata);
+    } else {
+      ranges.push_back((file.tensors_[name] = parse_tensor(source, name, entry, data)).bytes);
     }
-  } catch (const Json::exception&) {
-    source.reject("it is damaged: its header is not that of a safetensors file");
-  }
-  if (offset != std::ssize(data)) {
-    source.reject(fmt::format("it is damaged: {} bytes follow its tensors", data.size() - offset));
-  }
+  });
+  check_coverage(source, std::move(ranges), data);
   if (checksum_of({&source.bytes, 1}) != header.substr(kOpening.size(), kDigits)) {
     source.reject("it is damaged: its checksum does not match its content");
   }
@@ -178,6 +252,17 @@ const std::string& Safetensors::text(const std::string& key) const {
   const auto found = metadata.find(key);
   if (found == metadata.end()) reject(fmt::format("its metadata has no '{}'", key));
   return found->second;
+}
+
+void Safetensors::keep_rows(const std::string& name, std::int64_t first, std::int64_t count) {
+  if (!has(name)) reject(fmt::format("it has no tensor '{}'", name));
+  Tensor& tensor = tensors_.at(name);
+  if (tensor.shape.empty() || tensor.shape[0] < first + count) {
+    reject(fmt::format("its tensor '{}' has too few rows", name));
+  }
+  const std::size_t row_bytes = tensor.bytes.size() / std::max<std::int64_t>(tensor.shape[0], 1);
+  tensor.bytes = tensor.bytes.subspan(first * row_bytes, count * row_bytes);
+  tensor.shape[0] = count;
 }
 
 const Safetensors::Tensor& Safetensors::find(const std::string& name, DType dtype,

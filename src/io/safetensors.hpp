@@ -56,6 +56,8 @@ class Safetensors {
   /// Writes as `OutputFile` does.
   void save(const std::filesystem::path& path) const;
   std::vector<std::byte> to_bytes() const;
+  /// Makes the checksum of an altered file match, for testing the checks that come after it.
+  static void seal(std::span<std::byte> file);
 
   /// Checks the layout and the checksum. Every tensor then lies within the file, so its shape is
   /// safe to allocate.
@@ -84,6 +86,9 @@ class Safetensors {
     }
     return value;
   }
+
+  /// Forgets all but `count` rows of a tensor, from `first` on.
+  void keep_rows(const std::string& name, std::int64_t first, std::int64_t count);
 
   bool has(const std::string& name) const { return tensors_.contains(name); }
 

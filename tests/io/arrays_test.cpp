@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
-#include <zlib.h>
 
 #include <bit>
 #include <charconv>
 #include <cmath>
 
+#include "array_files.hpp"
 #include "cpn/io.hpp"
 #include "files.hpp"
 #include "support/checks.hpp"
@@ -14,35 +14,9 @@
 namespace cpn::test {
 namespace {
 
-using namespace std::string_literals;
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-
-template <class T>
-std::string bytes_of(std::initializer_list<T> values, bool big_endian = false) {
-  std::string bytes;
-  for (const T& value : values) {
-    std::string one(reinterpret_cast<const char*>(&value), sizeof(T));
-    if (big_endian) std::ranges::reverse(one);
-    bytes += one;
-  }
-  return bytes;
-}
-
-/// With no padding, so that the values fall at any alignment.
-std::string npy_with(const std::string& dict, const std::string& values, char version = 1) {
-  const auto length = static_cast<std::uint32_t>(dict.size());
-  return "\x93NUMPY"s + version + '\0' + bytes_of({length}).substr(0, version == 1 ? 2 : 4) + dict +
-         values;
-}
-
-std::string npy(const std::string& descr, const std::string& shape, const std::string& values,
-                bool fortran = false) {
-  return npy_with("{'descr': '" + descr + "', 'fortran_order': " + (fortran ? "True" : "False") +
-                      ", 'shape': " + shape + ", }\n",
-                  values);
-}
 
 const std::string kSixBytes = "\1\2\3\4\5\6";
 const Matrix<float> kSix = {{1, 2, 3}, {4, 5, 6}};
@@ -59,13 +33,6 @@ class Arrays : public ::testing::Test {
 
   std::string error_of(const std::string& content, const std::string& name = "data") {
     return file_error([&] { read(content, name); });
-  }
-
-  std::string gzip(const std::string& content) {
-    gzFile file = gzopen((folder / "packed").c_str(), "wb");
-    gzwrite(file, content.data(), content.size());
-    gzclose(file);
-    return content_of(folder / "packed");
   }
 
   template <class T>
@@ -148,6 +115,13 @@ TEST_F(Arrays, GzipIsReadWhateverItsMembersAndRatio) {
             Matrix<float>(300, 1000, 7));
 }
 
+TEST_F(Arrays, ATypeMayBeSpelledAsNumPyAllows) {
+  for (const char* descr : {"<f", "float32", "=f4"}) {
+    EXPECT_EQ(to_floats(read(npy(descr, "(2, 3)", bytes_of<float>({1, 2, 3, 4, 5, 6})))), kSix);
+  }
+  EXPECT_EQ(to_floats(read(npy("B", "(2, 3)", kSixBytes))), kSix);
+}
+
 TEST_F(Arrays, EveryTruncationIsRefusedByName) {
   const std::string whole_npy = npy("|u1", "(2, 3)", kSixBytes);
   for (const std::string& whole : {whole_npy, kIdx, gzip(whole_npy)}) {
@@ -178,11 +152,13 @@ TEST_F(Arrays, ForeignAndDamagedFilesAreNamedForWhatTheyAre) {
       {npy_with("{'descr': [('a', '<f4')], 'fortran_order': False, 'shape': (0,)}", ""),
        "structured"},
       {npy_with("{'descr': '<f4', 'shape': (0,)}", ""), "does not parse"},
+      {npy_with("{'descr': '<f4', 'fortran_order': False, 'shape': (0,)} x", ""), "does not parse"},
+      {npy("|u1", "(6,)", kSixBytes).replace(7, 1, "\1"), "version 1.1"},
       {npy("|u1", "()", "\1"), "single number"},
       {npy("|u1", "(-2, -3)", kSixBytes), "impossible"},
       {npy("<f4", "(4294967296, 4294967296)", ""), "impossible"},
       {npy("<f4", "(1000000000, 1000000)", kSixBytes), "truncated"},
-      {npy("|u1", "(2, 2)", kSixBytes), "2 bytes follow"},
+      {npy("|u1", "(2, 2)", kSixBytes), "bytes follow"},
   };
   for (const auto& [content, cause] : cases) {
     EXPECT_THAT(error_of(content), AllOf(HasSubstr("/data'"), HasSubstr(cause)));
