@@ -12,6 +12,7 @@ target_sources(cpn_objects PRIVATE
   kernels/sums.cu kernels/walk.cu)
 target_sources(cpn_objects PRIVATE kernels/screen_wgmma.cu)
 target_sources(cpn_objects PRIVATE ccn/answer.cu ccn/run.cpp)
+target_sources(cpn_objects PRIVATE blend.cpp kernels/scatter.cu)
 set(fused_and_scan kernels/fused.cu kernels/quantise.cu kernels/scan.cu kernels/sift.cu)
 target_sources(cpn_objects PRIVATE ${fused_and_scan})
 target_link_libraries(cpn_objects PUBLIC ${CPN_CUDA_RUNTIME})

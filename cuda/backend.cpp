@@ -11,10 +11,12 @@ using detail::Rows;
 
 /// What every call holds while it uses the GPU.
 struct Call {
-  Call(const Workspace& workspace, const char* name) : scope(workspace.device()), range(name) {}
+  Call(const Workspace& workspace, const char* name)
+      : scope(workspace.device()), range(name), attempt(workspace) {}
 
   DeviceScope scope;
   ProfileRange range;
+  Workspace::Attempt attempt;
 };
 
 /// Whether one core would finish a query before it could reach a GPU and come back.
@@ -106,6 +108,18 @@ class CudaBackend final : public detail::Backend {
     if (options().device == "auto" && is_sooner_done_on_host(query)) return host_->recall(query);
     const Call call(workspace_, "cpn recall");
     gpu::recall(workspace_, options().search, query);
+  }
+
+  void blend(const detail::Query& query, std::span<const Key> winners) override {
+    if (query.views_in(Memory::device) == 0) return host_->blend(query, winners);
+    const Call call(workspace_, "cpn blend");
+    gpu::blend(workspace_, *host_, query, winners);
+  }
+
+  detail::PartialSums sum_by_winner(const Rows& rows, const std::int32_t* winners,
+                                    std::int64_t units) override {
+    const Call call(workspace_, "cpn sum_by_winner");
+    return gpu::sum_by_winner(workspace_, rows, winners, units);
   }
 
   void mean_by_winner(const Rows& rows, const std::int32_t* winners, MatrixView<float> means,

@@ -1,4 +1,4 @@
-// What the batch rule needs of a GPU: means by winner, and distances to winners.
+// What the batch rule needs of a GPU: sums and means by winner, and distances to winners.
 #include <algorithm>
 
 #include "kernels/learn.hpp"
@@ -23,14 +23,13 @@ void download(MatrixView<T> to, const T* from, cudaStream_t stream) {
         "copying");
 }
 
-}  // namespace
-
-void mean_by_winner(Workspace& workspace, const detail::Rows& rows, const std::int32_t* winners,
-                    MatrixView<float> means, MatrixView<std::int64_t> counts) {
+/// Sums the rows for a block of units and columns at a time, and calls `collect(sums, spare)` on
+/// each block, with room for a float to a cell. What that queues has been done by the end.
+void sum_blocks(Workspace& workspace, const detail::Rows& rows, const std::int32_t* winners,
+                std::int64_t units, const std::function<void(const Sums&, float*)>& collect) {
   workspace.require_live_stream("to wait for the GPU");
   workspace.require_reachable(rows);
   const Queue& queue = workspace.queue();
-  const std::int64_t units = means.rows();
   // The sums take up to half the budget. If that is not all of them, the rows pass by again.
   constexpr std::int64_t kCellBytes = (Sums::kPlanes + 1) * sizeof(std::int64_t) + sizeof(float);
   const std::int64_t cells = workspace.budget() / 2 / kCellBytes;
@@ -40,7 +39,7 @@ void mean_by_winner(Workspace& workspace, const detail::Rows& rows, const std::i
   Stager stager(rows);
   SortedRows sorted = {};
   Sums sums = {};
-  float* block_means = nullptr;
+  float* spare = nullptr;
   Route route = workspace.plan(
       {rows.operation, std::max<std::int64_t>(rows.count(), 1), cargo_of(rows)},
       [&](Layout& layout, int chunk_rows) {
@@ -48,7 +47,8 @@ void mean_by_winner(Workspace& workspace, const detail::Rows& rows, const std::i
         if (winners != nullptr) sorted = lay_out_sort(layout, chunk_rows, units);
         sums.planes = layout.take<std::int64_t>(Sums::kPlanes * block_units * block_cols);
         sums.wins = layout.take<std::int64_t>(block_units);
-        block_means = layout.take<float>(block_units * block_cols);
+        sums.used = layout.take<unsigned>(1);
+        spare = layout.take<float>(block_units * block_cols);
       });
   route.rows = rows.count();
 
@@ -59,6 +59,7 @@ void mean_by_winner(Workspace& workspace, const detail::Rows& rows, const std::i
       sums.cols = std::min(block_cols, rows.dim() - sums.first_col);
       clear_async(sums.planes, Sums::kPlanes * sums.cells() * sizeof(std::int64_t), queue.stream);
       clear_async(sums.wins, sums.units * sizeof(std::int64_t), queue.stream);
+      clear_async(sums.used, sizeof(unsigned), queue.stream);
       workspace.run(route, [&] {
         if (winners != nullptr) {
           const ProfileRange range("sort");
@@ -67,14 +68,47 @@ void mean_by_winner(Workspace& workspace, const detail::Rows& rows, const std::i
         const ProfileRange range("sum");
         add_to_sums(queue, stager.stage(workspace, chunk.bring(rows)), sorted, sums);
       });
-      const ProfileRange range("means");
-      find_means(queue, sums, block_means);
-      download(means.slice(sums.first_unit, sums.units).columns(sums.first_col, sums.cols),
-               block_means, queue.stream);
+      collect(sums, spare);
     }
-    download(counts.slice(sums.first_unit, sums.units), sums.wins, queue.stream);
   }
   workspace.finish(rows);
+}
+
+template <class T>
+MatrixView<T> block_in(MatrixView<T> all, const Sums& sums) {
+  return all.slice(sums.first_unit, sums.units).columns(sums.first_col, sums.cols);
+}
+
+}  // namespace
+
+detail::PartialSums sum_by_winner(Workspace& workspace, const detail::Rows& rows,
+                                  const std::int32_t* winners, std::int64_t units) {
+  detail::PartialSums all(units, rows.dim(), rows.masked);
+  const cudaStream_t stream = workspace.stream();
+  unsigned used = 0;
+  const Workspace::Attempt attempt(workspace);  // No copy may outlive those two.
+  sum_blocks(workspace, rows, winners, units, [&](const Sums& sums, float* /*spare*/) {
+    copy_async(&used, sums.used, sizeof(used), stream);
+    wait_for(stream);
+    const auto plane = [&](int index) { return sums.planes + index * sums.cells(); };
+    for (int digit = 0; digit < rules::kDigits; ++digit) {
+      if ((used >> digit & 1) != 0)
+        download(block_in(all.digit(digit), sums), plane(digit), stream);
+    }
+    if (rows.masked) download(block_in(all.observed(), sums), plane(rules::kDigits), stream);
+    download(all.wins().slice(sums.first_unit, sums.units), sums.wins, stream);
+  });
+  return all;
+}
+
+void mean_by_winner(Workspace& workspace, const detail::Rows& rows, const std::int32_t* winners,
+                    MatrixView<float> means, MatrixView<std::int64_t> counts) {
+  sum_blocks(workspace, rows, winners, means.rows(), [&](const Sums& sums, float* block_means) {
+    const ProfileRange range("means");
+    find_means(workspace.queue(), sums, block_means);
+    download(block_in(means, sums), block_means, workspace.stream());
+    download(counts.slice(sums.first_unit, sums.units), sums.wins, workspace.stream());
+  });
 }
 
 void distance_to_winner(Workspace& workspace, const detail::Rows& rows, const std::int32_t* winners,

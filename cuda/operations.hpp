@@ -11,7 +11,12 @@ Workspace& workspace_of(detail::Backend& backend);
 
 void read(Workspace& workspace, const detail::Rows& rows, Picks picks, MatrixView<float> out);
 void recall(Workspace& workspace, Search search, const detail::Query& query);
+/// @param host does the arithmetic, since it has every unit's weights
+void blend(Workspace& workspace, detail::Backend& host, const detail::Query& query,
+           std::span<const Key> winners);
 
+detail::PartialSums sum_by_winner(Workspace& workspace, const detail::Rows& rows,
+                                  const std::int32_t* winners, std::int64_t units);
 void mean_by_winner(Workspace& workspace, const detail::Rows& rows, const std::int32_t* winners,
                     MatrixView<float> means, MatrixView<std::int64_t> counts);
 void distance_to_winner(Workspace& workspace, const detail::Rows& rows, const std::int32_t* winners,

@@ -21,6 +21,18 @@ int attribute(cudaDeviceAttr which, int device) {
 
 }  // namespace
 
+Workspace::Attempt::~Attempt() {
+  if (std::uncaught_exceptions() == exceptions_) return;
+  const cudaStream_t stream = workspace_.stream();
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  if (cudaStreamIsCapturing(stream, &capture) == cudaSuccess &&
+      capture == cudaStreamCaptureStatusNone) {
+    cudaMemsetAsync(&workspace_.ledger()->fault, 0, sizeof(FaultCode), stream);
+    cudaStreamSynchronize(stream);
+  }
+  cudaGetLastError();  // The exception already says what went wrong.
+}
+
 Workspace::Workspace(const ContextOptions& options, int device)
     : device_(device),
       budget_(options.memory_budget),

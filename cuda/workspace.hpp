@@ -1,6 +1,7 @@
 // What one context has on its GPU: a stream, scratch memory within a budget, and a ledger.
 #pragma once
 
+#include <exception>
 #include <string>
 
 #include "conveyor.hpp"
@@ -21,6 +22,20 @@ class Workspace {
   /// Takes a call's arrays for chunks of that many rows. It runs several times, at first only to
   /// measure; the pointers that it took last are the real ones.
   using LayOut = std::function<void(Layout&, int chunk_rows)>;
+
+  /// If an exception ends its scope, this waits for what has been queued, which may use memory that
+  /// is about to go, and forgets the bad rows that the abandoned call had found.
+  class Attempt {
+   public:
+    explicit Attempt(const Workspace& workspace) : workspace_(workspace) {}
+    Attempt(const Attempt&) = delete;
+    Attempt& operator=(const Attempt&) = delete;
+    ~Attempt();
+
+   private:
+    const Workspace& workspace_;
+    int exceptions_ = std::uncaught_exceptions();
+  };
 
   Workspace(const ContextOptions& options, int device);
 

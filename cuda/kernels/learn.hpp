@@ -41,6 +41,7 @@ struct Sums {
   int cols;
   std::int64_t* planes;  ///< [kPlanes, units, cols]
   std::int64_t* wins;    ///< [units]
+  unsigned* used;        ///< a bit for each digit that something was added to
 
   CPN_RULE std::int64_t cells() const { return units * cols; }
 };

@@ -45,6 +45,13 @@ struct StageArgs {
 /// A bad row is entered in `Ledger::fault`. Starts the ledger's counts for a search.
 void stage_rows(const Queue& queue, const StageArgs& args);
 
+struct ScatterArgs {
+  const std::uint32_t* from;  ///< as many cells as `to` has, end to end
+  MatrixView<std::uint32_t> to;
+};
+
+void scatter_cells(const Queue& queue, const ScatterArgs& args);
+
 /// @throws DeviceError if this build has no code that the current GPU can run
 void require_kernels();
 

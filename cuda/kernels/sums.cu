@@ -37,12 +37,14 @@ __global__ void __launch_bounds__(kThreads) sums_kernel(const __grid_constant__ 
   int unit = -1;  // within the block of sums
   int wins = 0;
   int values = 0;
+  unsigned used = 0;
   const auto flush = [&] {
     if (unit < 0) return;
     std::int64_t* cell = sums.planes + std::int64_t{unit} * sums.cols + col;
 #pragma unroll 1
     for (int digit = 0; digit < rules::kDigits; ++digit, cell += sums.cells()) {
       add_atomically(cell, digits[digit][threadIdx.x]);
+      used |= (digits[digit][threadIdx.x] != 0 ? 1U : 0U) << digit;
       digits[digit][threadIdx.x] = 0;
     }
     add_atomically(cell, values);
@@ -75,6 +77,8 @@ __global__ void __launch_bounds__(kThreads) sums_kernel(const __grid_constant__ 
     }
   }
   flush();
+  // Bits are only ever set, so a stale read costs no more than a needless atomic.
+  if ((used & ~*sums.used) != 0) atomicOr(sums.used, used);
 }
 
 struct MeanArgs {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cpn/export.hpp"
@@ -33,13 +34,15 @@ enum class Search : std::uint8_t {
 };
 
 struct ContextOptions {
-  /// "auto", "reference", "cpu", "cuda" or "cuda:N". "auto" takes a GPU where one works.
+  /// "auto", "reference", "cpu", "cuda", "cuda:N", or a list of GPUs to share the work: "cuda:0,1".
+  /// "auto" takes a GPU where one works.
   std::string device = "auto";
   /// CPU threads. 0 takes OMP_NUM_THREADS, or else the cores that affinity and CPU quota allow.
   int threads = 0;
-  /// A `cudaStream_t`; null is the default stream.
+  /// A `cudaStream_t`; null is the default stream. With a list of GPUs, it is the first one's.
   void* stream = nullptr;
   /// The most scratch memory, in bytes, that the context holds, whatever the batch and network.
+  /// With a list of GPUs, it holds that much for each.
   std::int64_t memory_budget = std::int64_t{1} << 30;
   /// One of `simd_targets()`. Empty takes the environment's CPN_SIMD, or else the best.
   std::string simd = {};
@@ -69,7 +72,7 @@ class CPN_API Context {
   Context& operator=(Context&&) noexcept;
   ~Context();
 
-  /// "reference", "cpu" or "cuda:N".
+  /// "reference", "cpu", "cuda:N" or a list such as "cuda:0,1".
   std::string device() const;
   /// For people: "cpu (avx512-vnni, 2 threads)", "cuda:0 (NVIDIA H100)".
   std::string description() const;
@@ -88,8 +91,11 @@ class CPN_API Context {
 
   /// For the library's own use.
   detail::Backend& backend() { return *backend_; }
+  static Context over(std::unique_ptr<detail::Backend> backend);
 
  private:
+  Context(std::in_place_t /*tag*/, std::unique_ptr<detail::Backend> backend);
+
   std::unique_ptr<detail::Backend> backend_;
 };
 

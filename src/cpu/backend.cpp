@@ -33,6 +33,16 @@ class CpuBackend final : public detail::Backend {
     cpu::recall(machine_, query);
   }
 
+  void blend(const Query& query, std::span<const Key> winners) override {
+    require_host(query);
+    cpu::blend(machine_, query, winners);
+  }
+
+  detail::PartialSums sum_by_winner(const Rows& rows, const std::int32_t* winners,
+                                    std::int64_t units) override {
+    return cpu::sum_by_winner(machine_, rows, winners, units);
+  }
+
   void mean_by_winner(const Rows& rows, const std::int32_t* winners, MatrixView<float> means,
                       MatrixView<std::int64_t> counts) override {
     cpu::mean_by_winner(machine_, rows, winners, means, counts);

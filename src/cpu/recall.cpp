@@ -1,4 +1,5 @@
 // Recall on the CPU: threads take blocks of rows, or with few rows, ranges of units.
+#include <numeric>
 
 #include "cpu/search.hpp"
 #include "cpu/top_k.hpp"
@@ -37,15 +38,19 @@ void recall_by_units(Machine& machine, const Query& query, const Searcher& searc
   finish(machine, query, parts[0], block.first, 0);
 }
 
+/// The scratch that `Kernels::finish` takes.
+std::int64_t blending_bytes(const Query& query) {
+  std::int64_t bytes = 8 * rules::share_scratch(query.blend, query.k) + 4 * std::int64_t{query.k};
+  for (const detail::Output& output : query.outputs) bytes += 4 * output.values.cols();
+  return bytes;
+}
+
 }  // namespace
 
 void recall(Machine& machine, const Query& query) {
   const Layer& layer = *query.layer;
-  std::int64_t blending =
-      8 * rules::share_scratch(query.blend, query.k) + 4 * std::int64_t{query.k};
-  for (const detail::Output& output : query.outputs) blending += 4 * output.values.cols();
   const std::int64_t count = query.rows.count();
-  Searcher searcher(machine, layer, query.rows, count, query.k, blending);
+  Searcher searcher(machine, layer, query.rows, count, query.k, blending_bytes(query));
   searcher.refresh();
 
   const Checks checks = {.activation = layer.activation(), .faint_limit = layer.faint_limit()};
@@ -63,6 +68,35 @@ void recall(Machine& machine, const Query& query) {
         finish(machine, query, searcher.run(block, checks, 0, layer.units(), worker), block.first,
                worker);
       }
+    }
+  });
+}
+
+void blend(Machine& machine, const Query& query, std::span<const Key> winners) {
+  const Rows& rows = query.rows;
+  const std::int64_t k = query.k;
+  const std::int64_t outputs = query.outputs[0].values.cols() + query.outputs[1].values.cols();
+  const Share wanted = {
+      threads_for(0.5 * rows.count() * k * (rows.dim() + outputs + 64), machine.threads()), 64};
+  const Share share =
+      machine.fit(rows.operation, wanted, 1, blending_bytes(query), staged_bytes(rows) + 4);
+  const std::int64_t blocks = ceil_div(rows.count(), share.block_rows);
+  parallel_for(share.threads, blocks, [&](std::int64_t index, int worker) {
+    Workspace& workspace = machine.workspace(worker);
+    const Selection block = block_of(index, share.block_rows, rows.count());
+    const Staged staged = machine.kernels.stage(rows, block, {.values = false}, workspace);
+    int* origins = workspace.get<int>(Workspace::kOrigins, block.count);
+    std::iota(origins, origins + block.count, 0);
+    const auto partial = [&](int r) { return rows.masked && staged.observed[r] != Observed::all; };
+    // The rows of a contest all have gaps, or none has.
+    for (int from = 0, to = 0; from < block.count; from = to) {
+      while (to < block.count && partial(to) == partial(from)) ++to;
+      const std::int64_t first = block.first + from;
+      // Finishing only reads the keys.
+      Key* best = const_cast<Key*>(&winners[first * k]);
+      machine.kernels.finish(
+          query, {query.layer, 0, 0, staged.x + from, to - from, partial(from), query.k, best},
+          first, origins, workspace);
     }
   });
 }

@@ -22,6 +22,11 @@ void Backend::fetch(const void* from, void* to, std::int64_t bytes) {
   std::memcpy(to, from, bytes);
 }
 
+void Backend::mean_by_winner(const Rows& rows, const std::int32_t* winners, MatrixView<float> means,
+                             MatrixView<std::int64_t> counts) {
+  sum_by_winner(rows, winners, means.rows()).round(options_.threads, means, counts);
+}
+
 void require_host(const Rows& rows) {
   for (int p = 0; p < rows.part_count(); ++p) {
     if (rows.part(p).values.memory() == Memory::device) {

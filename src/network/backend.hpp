@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 #include "cpn/context.hpp"
 #include "network/layer.hpp"
 #include "network/rows.hpp"
+#include "network/split/partial_sums.hpp"
 #include "rules/grid.hpp"
 
 namespace cpn::detail {
@@ -93,6 +95,23 @@ class Backend {
   /// are. Rows that lie end to end stay so.
   virtual InputView hold(InputView values, std::shared_ptr<void>& /*owner*/) { return values; }
 
+  /// Gets rows ready for many passes: `hold`, as far as there is room. The view that it returns
+  /// may be in either memory.
+  virtual InputView keep(InputView values, std::shared_ptr<void>& owner) {
+    return hold(values, owner);
+  }
+
+  /// The bytes of `memory()` that weights or rows may yet take, leaving some for scratch.
+  virtual std::int64_t room() const { return std::numeric_limits<std::int64_t>::max(); }
+  /// How many of them it would take to have all of a query's weights there. It reads no view.
+  virtual std::int64_t missing_bytes(const Query& /*query*/) const { return 0; }
+  bool fits(const Query& query) const {
+    const std::int64_t missing = missing_bytes(query);
+    return missing == 0 || missing <= room();
+  }
+  /// The fewest rows that a search of `layer` should take at once, to be worth its fixed costs.
+  virtual std::int64_t shortest_stretch(const Layer& /*layer*/) const { return 1; }
+
   /// Copies bytes from `memory()` to the host, once queued work has written them.
   virtual void fetch(const void* from, void* to, std::int64_t bytes);
 
@@ -108,19 +127,31 @@ class Backend {
   /// device memory it only queues the work, and leaves the refusal to the next call that waits.
   virtual void recall(const Query& query) = 0;
 
-  /// The exact mean of each unit's rows (`rules::mean_of`), counted by component, so NaN where a
-  /// unit has seen nothing. The rows have been checked.
+  /// Writes what `recall` would, given its winners. The rows have been checked. Of the instars and
+  /// outstars it reads only the winners' rows, so tables of just those will do, with the keys
+  /// renumbered. It waits, wherever the views are.
+  ///
+  /// @param winners [rows, k] on the host, best first, and then `rules::kNoWinner`
+  virtual void blend(const Query& query, std::span<const rules::Key> winners) = 0;
+
+  /// The exact sum of each unit's rows, of which there may be none. They have been checked.
   ///
   /// @param winners [rows] in `memory()`, with -1 for a row to skip; null gives all rows to unit 0
-  /// @param means   [units, rows.dim()] on the host, rows end to end
-  /// @param counts  [units, 1] on the host, the rows that each unit won
+  virtual PartialSums sum_by_winner(const Rows& rows, const std::int32_t* winners,
+                                    std::int64_t units) = 0;
+
+  /// The exact mean of each unit's rows (`rules::mean_of`), counted by component, so NaN where a
+  /// unit has seen nothing. It rounds `sum_by_winner`; a backend may do that where the sums lie.
+  ///
+  /// @param means  [units, rows.dim()] on the host, rows end to end
+  /// @param counts [units, 1] on the host, the rows that each unit won
   virtual void mean_by_winner(const Rows& rows, const std::int32_t* winners,
-                              MatrixView<float> means, MatrixView<std::int64_t> counts) = 0;
+                              MatrixView<float> means, MatrixView<std::int64_t> counts);
 
   /// Each row's `rules::squared_distance` to its winner's row of `table`; NaN beside winner -1.
   /// Components in which the table is NaN must be missing from the row. The rows have been checked.
   ///
-  /// @param winners   as for `mean_by_winner`
+  /// @param winners   as for `sum_by_winner`
   /// @param distances [rows] in `memory()`
   virtual void distance_to_winner(const Rows& rows, const std::int32_t* winners, const Table& table,
                                   float* distances) = 0;

@@ -68,6 +68,11 @@ std::unique_ptr<detail::Backend> make_backend(ContextOptions options) {
 }  // namespace
 
 Context::Context(const ContextOptions& options) : backend_(make_backend(options)) {}
+Context::Context(std::in_place_t /*tag*/, std::unique_ptr<detail::Backend> backend)
+    : backend_(std::move(backend)) {}
+Context Context::over(std::unique_ptr<detail::Backend> backend) {
+  return {std::in_place, std::move(backend)};
+}
 Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;

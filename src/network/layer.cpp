@@ -28,13 +28,23 @@ Layer::Layer(Activation activation, Table instars)
   }
 }
 
+Layer::Layer(const Layer& whole, std::int64_t first, std::int64_t units)
+    : Table(whole, first, units),
+      activation_(whole.activation_),
+      ceilings_(whole.ceilings_.begin() + first, whole.ceilings_.begin() + first + units),
+      given_faint_limit_(whole.faint_limit()),
+      peak_class_(whole.peak_class_.begin() + first, whole.peak_class_.begin() + first + units) {
+  for (std::int64_t unit = 0; unit < units; ++unit) tally(unit, 1);
+}
+
 bool Layer::removed(std::int64_t unit) const { return ceilings_[unit] == -rules::infinity(); }
 
 // Underflow can only confuse a contest in which two units are faint and one of them is not null.
 // Ordinary data has such units too, where sin(pi) is stored or an instar decays towards null rows.
 // They are as good as null, so only a layer of almost nothing else is on too small a scale.
 float Layer::faint_limit() const {
-  if (activation_ == Activation::cosine || takes_faint_rows_) return 0;
+  if (given_faint_limit_) return *given_faint_limit_;
+  if (activation_ == Activation::cosine) return 0;
   const int faint_classes = activation_ == Activation::dot ? 255 : 1 + 127 - 51;
   const std::int64_t null = live_in_class_[0];
   std::int64_t fainter = 0;
@@ -78,6 +88,24 @@ void Layer::set_ceiling(std::int64_t unit, float ceiling) noexcept {
   ceilings_[unit] = ceiling;
   tally(unit, 1);
   touch(unit);
+}
+
+void Layer::follow(const Layer& whole, std::int64_t first, std::span<const std::int32_t> changed) {
+  given_faint_limit_ = whole.faint_limit();
+  for (const std::int32_t number : changed) {
+    const std::int64_t unit = number - first;
+    if (unit == units()) {
+      ceilings_.emplace_back();
+      peak_class_.emplace_back();
+      borrow_next();
+    } else {
+      tally(unit, -1);
+    }
+    ceilings_[unit] = whole.ceilings_[number];
+    peak_class_[unit] = whole.peak_class_[number];
+    tally(unit, 1);
+    touch(unit);
+  }
 }
 
 void Layer::tally(std::int64_t unit, int sign) noexcept {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "cpn/options.hpp"
 #include "network/table.hpp"
@@ -16,6 +17,9 @@ class Layer : private Table {
   Layer() = default;
   /// Every unit starts live, with no threshold.
   Layer(Activation activation, Table instars);
+  /// A shard: `units` of another layer, from `first` on, which refuse the rows that it refuses.
+  /// It reads that layer's values, and changes only by `follow`.
+  Layer(const Layer& whole, std::int64_t first, std::int64_t units);
 
   using Table::dim;
   using Table::mirror;
@@ -35,12 +39,14 @@ class Layer : private Table {
   /// The limit for `rules::too_faint`; 0 if the layer is on a scale that no row can fail.
   float faint_limit() const;
   /// Makes that limit 0, for a few units that do not show the scale of the rest.
-  void take_faint_rows() { takes_faint_rows_ = true; }
+  void take_faint_rows() { given_faint_limit_ = 0; }
 
   void reserve(std::int64_t units);
   /// Overwrites a unit, which keeps its ceiling, or appends one with no threshold.
   void set(std::int64_t unit, const float* instar);
   void set_ceiling(std::int64_t unit, float ceiling) noexcept;
+  /// Brings a shard up to date. `changed` ascends, has the numbers of `whole`, and may append.
+  void follow(const Layer& whole, std::int64_t first, std::span<const std::int32_t> changed);
 
  private:
   /// Adds a unit to the counts below, or with -1 takes it out.
@@ -50,7 +56,7 @@ class Layer : private Table {
   std::vector<float> ceilings_;
   std::int64_t removed_ = 0;
   std::int64_t thresholds_ = 0;
-  bool takes_faint_rows_ = false;
+  std::optional<float> given_faint_limit_;
   /// Each unit's class by the size of its peak: 0 if null, or else 1 + the peak's exponent field.
   /// Where only faint units count, the others may all be in the last class.
   std::vector<std::uint8_t> peak_class_;

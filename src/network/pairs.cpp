@@ -121,8 +121,8 @@ InputView Pairs::encode(std::span<const std::int64_t> known) {
 }
 
 void Pairs::hold(Backend& backend) {
-  x_.first.values = backend.hold(x_.first.values, held_[0]);
-  y_.first.values = autoassociative_ ? x_.first.values : backend.hold(y_.first.values, held_[1]);
+  x_.first.values = backend.keep(x_.first.values, held_[0]);
+  y_.first.values = autoassociative_ ? x_.first.values : backend.keep(y_.first.values, held_[1]);
 }
 
 Rows Pairs::rows_for(Weights which, Activation activation) const {

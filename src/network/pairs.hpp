@@ -49,7 +49,7 @@ class Pairs {
   /// For labels, each row's index in `classes()`, or -1 for a masked label.
   const std::vector<std::int32_t>& class_of_row() const { return class_of_row_; }
 
-  /// Moves the values to where `backend` computes, for many passes over them.
+  /// Moves the values to where `backend` computes, if they fit, for many passes over them.
   void hold(Backend& backend);
 
   /// The rows from which one table of a model learns.

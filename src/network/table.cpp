@@ -8,6 +8,12 @@ Table::Table(std::int64_t units, int dim, float fill) : Table(units, dim) {
   std::ranges::fill(values_, fill);
 }
 
+Table::Table(const Table& whole, std::int64_t first, std::int64_t units)
+    : units_(units),
+      dim_(whole.dim_),
+      lender_(whole.lender_ != nullptr ? whole.lender_ : &whole.values_),
+      offset_(whole.offset_ + first * dim_) {}
+
 void Table::reserve(std::int64_t units) { make_room(values_, units * dim_); }
 
 void Table::set(std::int64_t unit, const float* values) {
@@ -50,10 +56,11 @@ void Table::Slot::end_update(const Changes& changes, std::int64_t units) {
 }
 
 Table::Slot& Table::Mirrors::find(std::type_index type, int key) {
+  const std::lock_guard lock(mutex);
   for (Slot& slot : slots) {
     if (slot.key == key && slot.type == type) return slot;
   }
-  return slots.emplace_back(Slot{.type = type, .key = key});
+  return slots.emplace_back(type, key);
 }
 
 }  // namespace cpn::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -40,8 +41,10 @@ class Table {
 
   std::int64_t units() const { return units_; }
   int dim() const { return dim_; }
-  const float* row(std::int64_t unit) const { return values_.data() + unit * dim_; }
-  MatrixView<const float> view() const { return {values_.data(), units_, dim_}; }
+  const float* row(std::int64_t unit) const {
+    return (lender_ == nullptr ? values_.data() : lender_->data() + offset_) + unit * dim_;
+  }
+  MatrixView<const float> view() const { return {row(0), units_, dim_}; }
 
   /// Makes room, geometrically, so that `set` cannot throw up to that many units.
   void reserve(std::int64_t units);
@@ -57,8 +60,8 @@ class Table {
   /// throw, the next call starts over. Threads may call this at once, while none changes the table.
   template <class M, class Update>
   const M& mirror(int key, Update update) const {
-    const std::lock_guard lock(mirrors_.mutex);
     Slot& slot = mirrors_.find(typeid(M), key);
+    const std::lock_guard lock(slot.mutex);
     if (!slot.mirror) slot.mirror = std::make_unique<M>();
     if (slot.everything || !slot.stale.empty()) {
       const Changes changes = slot.begin_update();
@@ -68,14 +71,31 @@ class Table {
     return static_cast<const M&>(*slot.mirror);
   }
 
+  /// Returns `visit(M&)` of that mirror as it stands, perhaps empty or out of date, under its lock.
+  template <class M, class Visit>
+  auto peek(int key, Visit visit) const {
+    Slot& slot = mirrors_.find(typeid(M), key);
+    const std::lock_guard lock(slot.mutex);
+    if (!slot.mirror) slot.mirror = std::make_unique<M>();
+    return visit(static_cast<M&>(*slot.mirror));
+  }
+
  protected:
+  /// `units` of another table, from `first` on. It reads that table's values, and cannot set them.
+  Table(const Table& whole, std::int64_t first, std::int64_t units);
+  /// Makes such a table one unit longer.
+  void borrow_next() { ++units_; }
+
   /// Tells the mirrors that something about one unit has changed.
   void touch(std::int64_t unit) noexcept;
 
  private:
   struct Slot {
+    Slot(std::type_index mirror_type, int mirror_key) : type(mirror_type), key(mirror_key) {}
+
     std::type_index type;
     int key;
+    std::mutex mutex;  ///< its own, so that GPUs fill their copies at the same time
     std::unique_ptr<Mirror> mirror = {};
     bool everything = true;
     std::vector<std::int32_t> stale = {};
@@ -97,12 +117,14 @@ class Table {
     Slot& find(std::type_index type, int key);
 
     std::mutex mutex;
-    std::vector<Slot> slots;
+    std::list<Slot> slots;
   };
 
   std::int64_t units_;
   int dim_;
   Storage<float> values_;
+  const Storage<float>* lender_ = nullptr;  ///< if not null, the values lie there instead
+  std::int64_t offset_ = 0;
   mutable Mirrors mirrors_;
 };
 

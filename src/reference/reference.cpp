@@ -60,9 +60,15 @@ std::vector<Key> compete(const Layer& layer, const std::vector<float>& x, int k,
   return keys;
 }
 
-void blend(const Query& query, std::int64_t row, const std::vector<float>& x,
-           const std::vector<Key>& winners) {
+void write_results(const Query& query, std::int64_t row, const std::vector<float>& x,
+                   std::span<const Key> winners) {
   const Layer& layer = *query.layer;
+  for (int j = 0; j < query.k; ++j) {
+    if (query.units.given()) query.units(row, j) = rules::unit_of(winners[j]);
+    if (query.scores.given())
+      query.scores(row, j) = rules::score_of(layer.activation(), winners[j]);
+  }
+  if (!query.blends()) return;
   const int count = query.k - static_cast<int>(std::ranges::count(winners, rules::kNoWinner));
   std::vector<float> shares(count);
   std::vector<double> scratch(rules::share_scratch(query.blend, count));
@@ -109,33 +115,33 @@ class Reference final : public Backend {
           rules::too_faint(layer.activation(), peak_of(x), layer.faint_limit())) {
         refuse(query.rows, {Fault::too_faint, row});
       }
-      const std::vector<Key> winners = compete(layer, x, query.k, [](int) { return true; });
-      for (int j = 0; j < query.k; ++j) {
-        if (query.units.given()) query.units(row, j) = rules::unit_of(winners[j]);
-        if (query.scores.given()) {
-          query.scores(row, j) = rules::score_of(layer.activation(), winners[j]);
-        }
-      }
-      if (query.blends()) blend(query, row, x, winners);
+      write_results(query, row, x, compete(layer, x, query.k, [](int) { return true; }));
       ++statistics_.direct_rows;
     }
   }
 
-  void mean_by_winner(const Rows& rows, const std::int32_t* winners, MatrixView<float> means,
-                      MatrixView<std::int64_t> counts) override {
-    for (std::int64_t unit = 0; unit < means.rows(); ++unit) {
+  void blend(const Query& query, std::span<const Key> winners) override {
+    require_host(query);
+    for (std::int64_t row = 0; row < query.rows.count(); ++row) {
+      write_results(query, row, read_row(query.rows, row), winners.subspan(row * query.k, query.k));
+    }
+  }
+
+  PartialSums sum_by_winner(const Rows& rows, const std::int32_t* winners,
+                            std::int64_t units) override {
+    PartialSums all(units, rows.dim(), rows.masked);
+    for (std::int64_t unit = 0; unit < units; ++unit) {
       std::vector<rules::ExactSum> sums(rows.dim());
-      counts(unit, 0) = 0;
+      std::int64_t wins = 0;
       for (std::int64_t row = 0; row < rows.count(); ++row) {
         if ((winners != nullptr ? winners[row] : 0) != unit) continue;
         const std::vector<float> x = read_row(rows, row);
         for (int i = 0; i < rows.dim(); ++i) sums[i].add(x[i]);
-        ++counts(unit, 0);
+        ++wins;
       }
-      for (int i = 0; i < rows.dim(); ++i) {
-        means(unit, i) = rules::mean_of(sums[i].total(), sums[i].count);
-      }
+      all.set(unit, sums, wins);
     }
+    return all;
   }
 
   void distance_to_winner(const Rows& rows, const std::int32_t* winners, const Table& table,
