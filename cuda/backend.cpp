@@ -1,5 +1,7 @@
 // The CUDA backend. Each call makes its GPU current, and hands the work to operations.hpp.
+#include "mirrors.hpp"
 #include "network/fail.hpp"
+#include "network/split/streaming.hpp"
 #include "operations.hpp"
 #include "self_check.hpp"
 
@@ -8,6 +10,9 @@ namespace gpu {
 namespace {
 
 using detail::Rows;
+
+/// Unmeasured. Searching this many rows should take as long as bringing the units from the host.
+constexpr std::int64_t kStreamedStretchRows = 1 << 17;
 
 /// What every call holds while it uses the GPU.
 struct Call {
@@ -46,10 +51,9 @@ class CudaBackend final : public detail::Backend {
   Statistics statistics() override {
     const Call call(workspace_, "cpn statistics");
     Statistics all = workspace_.statistics();
-    const Statistics on_host = host_->statistics();
-    all.screened_rows += on_host.screened_rows;
-    all.second_pass_rows += on_host.second_pass_rows;
-    all.direct_rows += on_host.direct_rows;
+    Statistics on_host = host_->statistics();
+    on_host.scratch_bytes = 0;  // The budget is for device and pinned memory.
+    detail::add_to(all, on_host);
     return all;
   }
 
@@ -88,6 +92,28 @@ class CudaBackend final : public detail::Backend {
             1,          Memory::device};
   }
 
+  InputView keep(InputView values, std::shared_ptr<void>& owner) override {
+    if (cargo_of(values) == 0) return values;
+    // Each row will need a winner and a distance there, and the network some room too.
+    const bool fits = values.rows() * (cargo_of(values) + 8) <= room() / 4 * 3;
+    return fits ? hold(values, owner) : values;
+  }
+
+  std::int64_t room() const override {
+    const DeviceScope scope(workspace_.device());
+    return workspace_.room();
+  }
+
+  std::int64_t missing_bytes(const detail::Query& query) const override {
+    const DeviceScope scope(workspace_.device());
+    return gpu::missing_bytes(workspace_, options().search, query);
+  }
+
+  std::int64_t shortest_stretch(const detail::Layer& layer) const override {
+    const MatrixView<const float> shape(nullptr, kStreamedStretchRows, layer.dim());
+    return fits({&layer, {.first = {.values = shape}}}) ? 1 : kStreamedStretchRows;
+  }
+
   void fetch(const void* from, void* to, std::int64_t bytes) override {
     const Call call(workspace_, "cpn fetch");
     workspace_.require_live_stream("to wait for the GPU");
@@ -96,8 +122,7 @@ class CudaBackend final : public detail::Backend {
   }
 
   void read(const Rows& rows, Picks picks, MatrixView<float> out) override {
-    if (rows.first.values.memory() == Memory::host && rows.second.values.memory() == Memory::host &&
-        out.memory() == Memory::host) {
+    if (on_host(rows) && out.memory() == Memory::host) {
       return host_->read(rows, picks, out);
     }
     const Call call(workspace_, "cpn read");
@@ -107,6 +132,7 @@ class CudaBackend final : public detail::Backend {
   void recall(const detail::Query& query) override {
     if (options().device == "auto" && is_sooner_done_on_host(query)) return host_->recall(query);
     const Call call(workspace_, "cpn recall");
+    if (needs_streaming(*this, query)) return recall_streamed(*this, query);
     gpu::recall(workspace_, options().search, query);
   }
 
@@ -131,17 +157,28 @@ class CudaBackend final : public detail::Backend {
   void distance_to_winner(const Rows& rows, const std::int32_t* winners, const detail::Table& table,
                           float* distances) override {
     const Call call(workspace_, "cpn distance_to_winner");
+    if (winners != nullptr && table.units() > detail::kFewestStreamedUnits &&
+        !workspace_.has_room(gpu::missing_bytes(workspace_, table, Form::values))) {
+      return distance_to_gathered_winner(*this, rows, winners, table, distances);
+    }
     gpu::distance_to_winner(workspace_, rows, winners, table, distances);
   }
 
   void learn_instars(const detail::Walk& walk, detail::Layer& layer) override {
     const Call call(workspace_, "cpn learn_instars");
+    // A walk needs every unit at each step: in float32, in fp16, and with some counts.
+    if (on_host(walk.rows) && !workspace_.has_room(layer.units() * (6 * layer.dim() + 160))) {
+      return host_->learn_instars(walk, layer);
+    }
     gpu::learn_instars(workspace_, options().search, walk, layer);
   }
 
   void learn_outstars(const Rows& rows, Picks order, std::span<const std::int32_t> winners,
                       std::span<const float> rates, MatrixView<float> outstar) override {
     const Call call(workspace_, "cpn learn_outstars");
+    if (on_host(rows) && !workspace_.has_room(outstar.rows() * outstar.cols() * 4)) {
+      return host_->learn_outstars(rows, order, winners, rates, outstar);
+    }
     gpu::learn_outstars(workspace_, rows, order, winners, rates, outstar);
   }
 

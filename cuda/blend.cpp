@@ -1,6 +1,5 @@
 // Blending given winners for a caller whose views are on the GPU: the host does it in between.
-#include <algorithm>
-
+#include "network/split/shards.hpp"
 #include "operations.hpp"
 
 namespace cpn::gpu {
@@ -47,22 +46,22 @@ void blend(Workspace& workspace, detail::Backend& host, const detail::Query& que
   const char* operation = query.rows.operation;
   const std::int64_t cells = query.rows.dim() + 2 * std::int64_t{query.k} +
                              query.outputs[0].values.cols() + query.outputs[1].values.cols();
-  const std::int64_t block_rows = ceil_div(kBlockBytes, 4 * cells);
-  for (std::int64_t first = 0; first < query.rows.count(); first += block_rows) {
-    const std::int64_t count = std::min(block_rows, query.rows.count() - first);
-    detail::Query some = query.slice(first, count);
-    detail::Table rows(count, query.rows.dim());
-    read(workspace, some.rows, {}, rows.overwrite());
-    some.rows = detail::staged_rows(some.rows, rows.view());
+  detail::for_each_block(
+      query.rows.count(), ceil_div(kBlockBytes, 4 * cells), [&](detail::Range block) {
+        const auto [first, count] = block;
+        detail::Query some = query.slice(first, count);
+        detail::Table rows(count, query.rows.dim());
+        read(workspace, some.rows, {}, rows.overwrite());
+        some.rows = detail::staged_rows(some.rows, rows.view());
 
-    const StandIn units(workspace, operation, some.units);
-    const std::array reals = {StandIn(workspace, operation, some.scores),
-                              StandIn(workspace, operation, some.outputs[0].values),
-                              StandIn(workspace, operation, some.outputs[1].values)};
-    host.blend(some, winners.subspan(first * query.k, count * query.k));
-    units.deliver(workspace, operation);
-    for (const StandIn<float>& result : reals) result.deliver(workspace, operation);
-  }
+        const StandIn units(workspace, operation, some.units);
+        const std::array reals = {StandIn(workspace, operation, some.scores),
+                                  StandIn(workspace, operation, some.outputs[0].values),
+                                  StandIn(workspace, operation, some.outputs[1].values)};
+        host.blend(some, winners.subspan(first * query.k, count * query.k));
+        units.deliver(workspace, operation);
+        for (const StandIn<float>& result : reals) result.deliver(workspace, operation);
+      });
   workspace.finish();
 }
 

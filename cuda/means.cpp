@@ -30,9 +30,10 @@ void sum_blocks(Workspace& workspace, const detail::Rows& rows, const std::int32
   workspace.require_live_stream("to wait for the GPU");
   workspace.require_reachable(rows);
   const Queue& queue = workspace.queue();
-  // The sums take up to half the budget. If that is not all of them, the rows pass by again.
+  // The sums take up to half the scratch. If that is not all of them, the rows pass by again.
   constexpr std::int64_t kCellBytes = (Sums::kPlanes + 1) * sizeof(std::int64_t) + sizeof(float);
-  const std::int64_t cells = workspace.budget() / 2 / kCellBytes;
+  const std::int64_t cells = std::max<std::int64_t>(
+      workspace.scratch_room(2 * kCellBytes * units * rows.dim()) / 2 / kCellBytes, 1);
   const auto block_cols = static_cast<int>(std::min<std::int64_t>(rows.dim(), cells));
   const std::int64_t block_units = std::min(units, cells / block_cols);
 

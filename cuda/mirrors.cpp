@@ -26,19 +26,31 @@ void for_each_run(std::span<const std::int32_t> units, std::int64_t unit_bytes, 
 
 /// Memory with room for some number of units.
 class UnitMirror : public detail::Mirror {
- protected:
-  /// Gets ready to be written, with room for `units`, and says whether all of them must be.
-  template <class LayOut>
-  bool open(const Workspace& workspace, const Changes& changes, std::int64_t units, int dim,
-            LayOut lay_out) {
-    workspace.require_live_stream("to copy the network to the GPU");
-    // Any stream may still have a recall queued that reads the old values.
-    if (capacity_ > 0) check(cudaDeviceSynchronize(), "running queued work");
-    if (units <= capacity_ && dim == dim_) return changes.everything;
-    const std::int64_t capacity = capacity_ == 0 ? units : units + units / 4;
+ public:
+  /// What `open` would allocate at the least. Memory that has been outgrown goes now.
+  std::int64_t missing_bytes(const Workspace& workspace, std::int64_t units, int dim) {
+    if (holds(units, dim)) return 0;
+    if (capacity_ > 0) wait_for_readers(workspace);
     capacity_ = 0;
     memory_ = {};
-    memory_ = allocate_for([&](Layout& layout) { lay_out(layout, capacity); });
+    return measure(units, dim);
+  }
+
+ protected:
+  virtual void lay_out(Layout& layout, std::int64_t units, int dim) = 0;
+
+  /// Gets ready to be written, with room for `units`, and says whether all of them must be.
+  bool open(const Workspace& workspace, const Changes& changes, std::int64_t units, int dim) {
+    if (missing_bytes(workspace, units, dim) == 0) {
+      wait_for_readers(workspace);
+      return changes.everything;
+    }
+    workspace.require_live_stream(kCopying);
+    // A table that has grown is likely to grow again.
+    const std::int64_t ample = units + units / 4;
+    const std::int64_t capacity =
+        dim == dim_ && measure(ample, dim) <= workspace.room() ? ample : units;
+    memory_ = allocate_for([&](Layout& layout) { lay_out(layout, capacity, dim); });
     clear_async(memory_.data(), memory_.bytes(), workspace.stream());
     capacity_ = capacity;
     dim_ = dim;
@@ -46,6 +58,23 @@ class UnitMirror : public detail::Mirror {
   }
 
  private:
+  static constexpr const char* kCopying = "to copy the network to the GPU";
+
+  /// Any stream may still have a recall queued that reads the old values.
+  static void wait_for_readers(const Workspace& workspace) {
+    workspace.require_live_stream(kCopying);
+    check(cudaDeviceSynchronize(), "running queued work");
+  }
+
+  bool holds(std::int64_t units, int dim) const { return units <= capacity_ && dim == dim_; }
+
+  /// Only while nothing is held, since it forgets where things lie.
+  std::int64_t measure(std::int64_t units, int dim) {
+    Layout layout;
+    lay_out(layout, units, dim);
+    return layout.bytes();
+  }
+
   Block memory_;
   std::int64_t capacity_ = 0;
   int dim_ = 0;
@@ -61,15 +90,16 @@ class FloatMirror : public UnitMirror {
     const auto copy = [&](std::int64_t first, std::int64_t count) {
       copy_async(values_ + first * dim, host.row(first), count * unit_bytes, workspace.stream());
     };
-    const bool everything =
-        open(workspace, changes, host.rows(), dim, [&](Layout& layout, std::int64_t units) {
-          values_ = layout.take<float>((units + kSpareUnits) * dim);
-        });
+    const bool everything = open(workspace, changes, host.rows(), dim);
     everything ? copy(0, host.rows()) : for_each_run(changes.units, unit_bytes, copy);
     wait_for(workspace.stream());
   }
 
  private:
+  void lay_out(Layout& layout, std::int64_t units, int dim) override {
+    values_ = layout.take<float>((units + kSpareUnits) * dim);
+  }
+
   float* values_ = nullptr;
 };
 
@@ -93,10 +123,7 @@ class RoundedMirror : public UnitMirror {
   const RoundedUnits& rounded() const { return rounded_; }
 
   void update(const Workspace& workspace, const Changes& changes, const DeviceLayer& layer) {
-    const bool everything =
-        open(workspace, changes, layer.units, layer.dim, [&](Layout& layout, std::int64_t units) {
-          rounded_ = lay_out_rounded(layout, units, layer.dim);
-        });
+    const bool everything = open(workspace, changes, layer.units, layer.dim);
     if (everything || !round_changed(workspace, changes.units, layer)) {
       round_layer(workspace.queue(), layer, rounded_);
     }
@@ -104,6 +131,10 @@ class RoundedMirror : public UnitMirror {
   }
 
  private:
+  void lay_out(Layout& layout, std::int64_t units, int dim) override {
+    rounded_ = lay_out_rounded(layout, units, dim);
+  }
+
   /// False if a unit has outgrown the frame.
   bool round_changed(const Workspace& workspace, std::span<const std::int32_t> units,
                      const DeviceLayer& layer) const {
@@ -131,13 +162,7 @@ class QuantisedMirror : public UnitMirror {
     const auto quantise = [&](std::int64_t first, std::int64_t count) {
       quantise_units(workspace.queue(), {layer, quantised_, first, count});
     };
-    if (open(workspace, changes, layer.units, layer.dim, [&](Layout& layout, std::int64_t units) {
-          quantised_ = {
-              .values = layout.take<Sixteen>(round_up(units, kScanTile) * sixteens_of(layer.dim)),
-              .measures = layout.take<UnitMeasure>(round_up(units, kScanTile)),
-              .centre = layout.take<float>(layer.dim),
-              .frame = layout.take<Frame>(1)};
-        })) {
+    if (open(workspace, changes, layer.units, layer.dim)) {
       set_frame(workspace.queue(), layer, {nullptr, nullptr, quantised_.centre, quantised_.frame});
       quantise(0, layer.units);
     } else {
@@ -147,6 +172,13 @@ class QuantisedMirror : public UnitMirror {
   }
 
  private:
+  void lay_out(Layout& layout, std::int64_t units, int dim) override {
+    quantised_ = {.values = layout.take<Sixteen>(round_up(units, kScanTile) * sixteens_of(dim)),
+                  .measures = layout.take<UnitMeasure>(round_up(units, kScanTile)),
+                  .centre = layout.take<float>(dim),
+                  .frame = layout.take<Frame>(1)};
+  }
+
   QuantisedUnits quantised_ = {};
 };
 
@@ -154,6 +186,7 @@ template <class M, class Owner, class Source>
 const M& mirror_of(const Workspace& workspace, const Owner& owner, const Source& source) {
   return owner.template mirror<M>(workspace.device(), [&](M& mirror, const Changes& changes) {
     const ProfileRange range("copy network");
+    const Workspace::Attempt attempt(workspace);  // No copy may outlive the lock.
     mirror.update(workspace, changes, source);
   });
 }
@@ -179,6 +212,18 @@ RoundedUnits rounded_on_device(Workspace& workspace, const detail::Layer& layer,
 QuantisedUnits quantised_on_device(Workspace& workspace, const detail::Layer& layer,
                                    const DeviceLayer& on_device) {
   return mirror_of<QuantisedMirror>(workspace, layer, on_device).quantised();
+}
+
+std::int64_t missing_bytes(const Workspace& workspace, const detail::Table& table, Form form) {
+  const auto missing = [&](UnitMirror& mirror) {
+    return mirror.missing_bytes(workspace, table.units(), form == Form::ceilings ? 1 : table.dim());
+  };
+  switch (form) {
+    case Form::values: return table.peek<FloatMirror>(workspace.device(), missing);
+    case Form::ceilings: return table.peek<CeilingMirror>(workspace.device(), missing);
+    case Form::rounded: return table.peek<RoundedMirror>(workspace.device(), missing);
+    default: return table.peek<QuantisedMirror>(workspace.device(), missing);
+  }
 }
 
 RoundedUnits lay_out_rounded(Layout& layout, std::int64_t units, int dim) {

@@ -20,6 +20,12 @@ RoundedUnits rounded_on_device(Workspace& workspace, const detail::Layer& layer,
 QuantisedUnits quantised_on_device(Workspace& workspace, const detail::Layer& layer,
                                    const DeviceLayer& on_device);
 
+/// The copies above.
+enum class Form : std::uint8_t { values, ceilings, rounded, quantised };
+
+/// The memory that asking for that copy would allocate. It frees one that has been outgrown.
+std::int64_t missing_bytes(const Workspace& workspace, const detail::Table& table, Form form);
+
 /// Room for that many units in fp16.
 RoundedUnits lay_out_rounded(Layout& layout, std::int64_t units, int dim);
 /// Queues a new frame, and the rounding of every unit in it.

@@ -10,6 +10,7 @@ namespace cpn::gpu {
 Workspace& workspace_of(detail::Backend& backend);
 
 void read(Workspace& workspace, const detail::Rows& rows, Picks picks, MatrixView<float> out);
+std::int64_t missing_bytes(const Workspace& workspace, Search search, const detail::Query& query);
 void recall(Workspace& workspace, Search search, const detail::Query& query);
 /// @param host does the arithmetic, since it has every unit's weights
 void blend(Workspace& workspace, detail::Backend& host, const detail::Query& query,

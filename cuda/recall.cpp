@@ -24,7 +24,32 @@ Batch batch_of(const Workspace& workspace, const detail::Query& query) {
   return batch;
 }
 
+/// The copy of the layer that a query's search would rather read.
+Form searched_form(const Workspace& workspace, Search search, const detail::Query& query) {
+  DeviceLayer shape = {};
+  shape.units = query.layer->units();
+  shape.dim = query.layer->dim();
+  if (!Searcher::screen_suits(search, shape, query.k, query.rows.count())) return Form::values;
+  return workspace.tuning().empty() && scan_suits(query.rows) ? Form::quantised : Form::rounded;
+}
+
 }  // namespace
+
+std::int64_t missing_bytes(const Workspace& workspace, Search search, const detail::Query& query) {
+  const detail::Table& instar = query.layer->table();
+  std::int64_t bytes = missing_bytes(workspace, instar, Form::values);
+  // Instars that are there already stay in use, even with no room for a screen's copy of them.
+  if (bytes > 0) {
+    bytes += missing_bytes(workspace, instar, Form::ceilings);
+    const Form form = searched_form(workspace, search, query);
+    if (form != Form::values) bytes += missing_bytes(workspace, instar, form);
+  }
+  for (const detail::Output& output : query.outputs) {
+    if (output.outstar == nullptr || output.outstar == &instar) continue;
+    bytes += missing_bytes(workspace, *output.outstar, Form::values);
+  }
+  return bytes;
+}
 
 void read(Workspace& workspace, const detail::Rows& rows, Picks picks, MatrixView<float> out) {
   const std::int64_t count = picks.empty() ? rows.count() : std::ssize(picks);
@@ -66,8 +91,10 @@ void recall(Workspace& workspace, Search search, const detail::Query& query) {
     blend.shares = layout.take<float>(query.k > kMaxPlaces ? rows * query.k : 0);
     blend.gram = layout.take<double>(rows * rules::share_scratch(query.blend, query.k));
   };
-  const bool screens = Searcher::screen_suits(search, on_device, query.k, batch.rows);
-  if (screens && workspace.tuning().empty() && scan_suits(query.rows)) {
+  const Form form = searched_form(workspace, search, query);
+  const bool screens =
+      form != Form::values && workspace.has_room(missing_bytes(workspace, layer.table(), form));
+  if (screens && form == Form::quantised) {
     searcher.scan_with(quantised_on_device(workspace, layer, on_device));
   } else if (screens && screen_is_sound(workspace)) {
     searcher.screen_with(rounded_on_device(workspace, layer, on_device));

@@ -122,6 +122,13 @@ bool is_capturing(cudaStream_t stream) {
   return status != cudaStreamCaptureStatusNone;
 }
 
+std::int64_t free_memory() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  return static_cast<std::int64_t>(free);
+}
+
 Block Block::on_device(std::int64_t bytes) {
   const int device = current_device();
   void* memory = nullptr;
@@ -129,8 +136,7 @@ Block Block::on_device(std::int64_t bytes) {
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
     fail<DeviceError>(
-        "cuda:{} is out of memory: it has no {} bytes free; lower memory_budget, or use device "
-        "\"cpu\"",
+        "cuda:{} is out of memory: it has no {} bytes free; free some, or use another device",
         device, bytes);
   }
   check(status, "allocating device memory");

@@ -51,6 +51,9 @@ void clear_async(void* memory, std::int64_t bytes, cudaStream_t stream);
 void wait_for(cudaStream_t stream);
 bool is_capturing(cudaStream_t stream);
 
+/// The bytes that the current device has free.
+std::int64_t free_memory();
+
 /// Uninitialised memory on the current device, or pinned on the host. Freeing it waits for the GPU.
 class Block {
  public:

@@ -13,6 +13,8 @@ using detail::fail;
 /// Keeps every index within a chunk, and every grid, well inside 32 bits.
 constexpr std::int64_t kMaxChunkRows = 1 << 22;
 
+constexpr std::int64_t kMostSlackBytes = 64 << 20;
+
 int attribute(cudaDeviceAttr which, int device) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, which, device), "asking about the device");
@@ -80,6 +82,23 @@ bool Workspace::affordable(const Needs& needs) const {
   return graph_bytes() + (reuses ? needs.pinned() : needs.total()) <= budget_;
 }
 
+std::int64_t Workspace::room() const {
+  require_live_stream("to copy the network to the GPU");
+  const std::int64_t free = free_memory();
+  const std::int64_t usable = free + scratch_.bytes();
+  // The driver rounds each allocation up to its pages, and loads kernels at their first launch.
+  const std::int64_t slack = std::min(free / 16, kMostSlackBytes);
+  return std::max<std::int64_t>(std::min(free, usable - std::min(budget_, usable / 4)) - slack, 0);
+}
+
+std::int64_t Workspace::scratch_room(std::int64_t wanted) {
+  wanted = std::min(wanted, budget_);
+  if (wanted <= scratch_.bytes()) return wanted;
+  // Half of what is left stays free, for the next shard of a network.
+  if (!is_capturing(stream())) scratch_limit_ = (free_memory() + scratch_.bytes()) / 2;
+  return std::min(wanted, std::max(scratch_limit_, scratch_.bytes()));
+}
+
 bool Workspace::fits(const Batch& batch, const LayOut& lay_out) const {
   return affordable(needs(batch, 1, lay_out));
 }
@@ -87,11 +106,13 @@ bool Workspace::fits(const Batch& batch, const LayOut& lay_out) const {
 Route Workspace::plan(const Batch& batch, const LayOut& lay_out) {
   const std::int64_t longest = std::clamp<std::int64_t>(
       batch.cargo > 0 ? kSlotBytes / batch.cargo : batch.rows, 1, kMaxChunkRows);
+  std::int64_t limit = -1;
   // Chunks of one size, so that none is a stub that leaves the GPU idle.
   for (std::int64_t chunks = ceil_div(batch.rows, longest);; chunks += ceil_div(chunks, 4)) {
     const auto chunk_rows = static_cast<int>(ceil_div(batch.rows, chunks));
     const Needs needed = needs(batch, chunk_rows, lay_out);
-    if (affordable(needed)) {
+    if (limit < 0 && affordable(needed)) limit = scratch_room(needed.device);
+    if (affordable(needed) && (needed.device <= limit || chunk_rows == 1)) {
       reserve(needed);
       Layout layout(scratch_.data());
       auto* slots = layout.take<std::byte>(needed.pinned());

@@ -51,10 +51,16 @@ class Workspace {
   bool allows(std::string_view tuning) const { return tuning_.empty() || tuning_ == tuning; }
   const std::string& tuning() const { return tuning_; }
 
+  /// As `detail::Backend::room`.
+  std::int64_t room() const;
+  bool has_room(std::int64_t bytes) const { return bytes == 0 || bytes <= room(); }
+  /// As much of `wanted` bytes of scratch as the budget and the GPU's free memory allow.
+  std::int64_t scratch_room(std::int64_t wanted);
+
   /// Whether the budget holds a chunk of one row.
   bool fits(const Batch& batch, const LayOut& lay_out) const;
-  /// Lays out the largest chunks that the budget holds.
-  /// @throws InvalidArgument if it holds none
+  /// Lays out the largest chunks that `scratch_room` holds.
+  /// @throws InvalidArgument if the budget holds none
   Route plan(const Batch& batch, const LayOut& lay_out);
   /// Calls `work` for each chunk, which `conveyor()` then describes.
   void run(const Route& route, const std::function<void()>& work) {
@@ -104,6 +110,7 @@ class Workspace {
 
   Block scratch_;
   Block pinned_;
+  std::int64_t scratch_limit_ = INT64_MAX;  ///< by the free memory, when that was last looked at
   bool scratch_is_in_graph_ = false;
   /// Outgrown scratch that a captured graph may still use. It stays, and counts against the budget.
   std::vector<Block> graph_scratch_;

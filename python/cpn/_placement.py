@@ -37,10 +37,12 @@ class Placement:
         if array.gpu is None:
             return self.pool
         device = f"cuda:{array.gpu}"
-        if self.device not in ("auto", "cuda", device):
+        if self.device.startswith(f"{device},"):
+            device = self.device  # A list of GPUs takes arrays on its first.
+        elif self.device not in ("auto", "cuda", device):
             raise InvalidArgument(
                 f"{array.name} is on {device} but the network's device is {self.device!r}; "
-                'move the array, or set the device to "auto"'
+                'move the array, or set the device to "auto" or to a list that starts with its GPU'
             )
         if not queue:
             return _shared_pool(device, self.threads, self.memory_budget)

@@ -172,6 +172,17 @@ class Backend {
   ContextOptions options_;
 };
 
+inline bool on_host(const Rows& rows) {
+  return rows.first.values.memory() == Memory::host && rows.second.values.memory() == Memory::host;
+}
+
+inline void add_to(Statistics& all, const Statistics& more) {
+  all.screened_rows += more.screened_rows;
+  all.second_pass_rows += more.second_pass_rows;
+  all.direct_rows += more.direct_rows;
+  all.scratch_bytes += more.scratch_bytes;
+}
+
 /// For a backend without a device: refuses views in device memory.
 void require_host(const Rows& rows);
 void require_host(const Query& query);

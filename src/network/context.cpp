@@ -5,6 +5,7 @@
 
 #include "network/backend.hpp"
 #include "network/fail.hpp"
+#include "network/split/team.hpp"
 #include "network/threads.hpp"
 
 namespace cpn {
@@ -15,13 +16,35 @@ using detail::fail;
 constexpr int kMaxThreads = 4096;
 constexpr std::int64_t kSmallestBudget = 1 << 20;
 
-/// N from "cuda:N", 0 from "cuda", and otherwise -1.
-int cuda_index(std::string_view device) {
-  if (device == "cuda") return 0;
-  if (!device.starts_with("cuda:")) return -1;
-  int index = -1;
+/// The numbers in "cuda:N" or "cuda:N,M", 0 for "cuda", and otherwise none.
+std::vector<int> cuda_indices(std::string_view device) {
+  if (device == "cuda") return {0};
+  if (!device.starts_with("cuda:")) return {};
+  std::vector<int> indices;
   const char* end = device.data() + device.size();
-  return std::from_chars(device.data() + device.find(':') + 1, end, index).ptr == end ? index : -1;
+  for (const char* next = device.data() + device.find(':'); next != end;) {
+    int index = -1;
+    next = std::from_chars(next + 1, end, index).ptr;
+    if (index < 0 || (next != end && *next != ',')) return {};
+    indices.push_back(index);
+  }
+  return indices;
+}
+
+std::unique_ptr<detail::Backend> make_gpu_team(const ContextOptions& options,
+                                               const std::vector<int>& indices) {
+  for (const int index : indices) {
+    if (std::ranges::count(indices, index) == 1) continue;
+    fail("Context: device \"{}\" names GPU {} twice; name each once", options.device, index);
+  }
+  ContextOptions own = options;
+  own.threads = std::max(options.threads / static_cast<int>(indices.size()), 1);
+  std::vector<std::unique_ptr<detail::Backend>> members;
+  for (const int index : indices) {
+    members.push_back(detail::make_cuda_backend(own, index));
+    own.stream = nullptr;
+  }
+  return detail::make_team(options, std::move(members));
 }
 
 void require_tuning(const std::string& name) {
@@ -57,12 +80,15 @@ std::unique_ptr<detail::Backend> make_backend(ContextOptions options) {
     }
     return detail::make_cpu_backend(options);
   }
-  const int index = cuda_index(options.device);
-  if (index < 0) {
-    fail("Context: there is no device \"{}\"; use auto, reference, cpu, cuda or cuda:N",
-         options.device);
+  const std::vector<int> indices = cuda_indices(options.device);
+  if (indices.empty()) {
+    fail(
+        "Context: there is no device \"{}\"; use auto, reference, cpu, cuda, cuda:N or a list such "
+        "as cuda:0,1",
+        options.device);
   }
-  return detail::make_cuda_backend(options, index);
+  return indices.size() == 1 ? detail::make_cuda_backend(options, indices[0])
+                             : make_gpu_team(options, indices);
 }
 
 }  // namespace

@@ -39,25 +39,32 @@ Layer::Layer(const Layer& whole, std::int64_t first, std::int64_t units)
 
 bool Layer::removed(std::int64_t unit) const { return ceilings_[unit] == -rules::infinity(); }
 
+float Layer::faint_limit() const {
+  return given_faint_limit_ ? *given_faint_limit_ : faint_limit_of(live_in_class_, live_units());
+}
+
+void Layer::judge_faintness_by(const Census& whole) {
+  given_faint_limit_ = faint_limit_of(whole, std::reduce(whole.begin(), whole.end()));
+}
+
 // Underflow can only confuse a contest in which two units are faint and one of them is not null.
 // Ordinary data has such units too, where sin(pi) is stored or an instar decays towards null rows.
 // They are as good as null, so only a layer of almost nothing else is on too small a scale.
-float Layer::faint_limit() const {
-  if (given_faint_limit_) return *given_faint_limit_;
+float Layer::faint_limit_of(const Census& census, std::int64_t live) const {
   if (activation_ == Activation::cosine) return 0;
   const int faint_classes = activation_ == Activation::dot ? 255 : 1 + 127 - 51;
-  const std::int64_t null = live_in_class_[0];
+  const std::int64_t null = census[0];
   std::int64_t fainter = 0;
   for (int c = 1; c < faint_classes; ++c) {
-    fainter += live_in_class_[c];
-    if (10 * fainter <= 9 * (live_units() - null) || null + fainter < 2) continue;
+    fainter += census[c];
+    if (10 * fainter <= 9 * (live - null) || null + fainter < 2) continue;
     if (activation_ == Activation::euclidean) return rules::kFaintPeak;
     // The product of the two peaks must keep all its bits.
     return std::ldexp(rules::kFaintPeak * rules::kFaintPeak, c == 1 ? 149 : 128 - c);
   }
   // Among ordinary units, a row can still be close to several whose squares all underflow.
   constexpr int kVanishingClasses = 127 - 63;
-  const auto first = live_in_class_.begin() + 1;
+  const auto first = census.begin() + 1;
   const std::int64_t vanishing = std::reduce(first, first + kVanishingClasses, std::int64_t{0});
   return activation_ == Activation::euclidean && vanishing > 0 && null + vanishing > 1 ? -0x1p-63F
                                                                                        : 0;

@@ -38,7 +38,12 @@ class Layer : private Table {
 
   /// The limit for `rules::too_faint`; 0 if the layer is on a scale that no row can fail.
   float faint_limit() const;
-  /// Makes that limit 0, for a few units that do not show the scale of the rest.
+  /// The live units in each class of size. Those of a layer's shards add up to the layer's.
+  using Census = std::array<std::int64_t, 256>;
+  const Census& census() const { return live_in_class_; }
+  /// Makes that limit the one of a layer with this census, of which this is a part.
+  void judge_faintness_by(const Census& whole);
+  /// Makes it 0, for a few units that do not show the scale of the rest.
   void take_faint_rows() { given_faint_limit_ = 0; }
 
   void reserve(std::int64_t units);
@@ -49,6 +54,7 @@ class Layer : private Table {
   void follow(const Layer& whole, std::int64_t first, std::span<const std::int32_t> changed);
 
  private:
+  float faint_limit_of(const Census& census, std::int64_t live) const;
   /// Adds a unit to the counts below, or with -1 takes it out.
   void tally(std::int64_t unit, int sign) noexcept;
 
@@ -60,7 +66,7 @@ class Layer : private Table {
   /// Each unit's class by the size of its peak: 0 if null, or else 1 + the peak's exponent field.
   /// Where only faint units count, the others may all be in the last class.
   std::vector<std::uint8_t> peak_class_;
-  std::array<std::int32_t, 256> live_in_class_ = {};
+  Census live_in_class_ = {};
 };
 
 }  // namespace cpn::detail

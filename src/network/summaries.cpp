@@ -6,9 +6,16 @@
 namespace cpn::detail {
 
 Means means_by_winner(Backend& backend, const Rows& rows, const std::int32_t* winners,
-                      std::int64_t units) {
+                      std::int64_t units, bool count_observed) {
   Means means = {Table(units, rows.dim()), std::vector<std::int64_t>(units)};
-  backend.mean_by_winner(rows, winners, means.values.overwrite(), {means.counts.data(), units, 1});
+  const MatrixView<std::int64_t> counts(means.counts.data(), units, 1);
+  if (!count_observed || !rows.masked) {
+    backend.mean_by_winner(rows, winners, means.values.overwrite(), counts);
+    return means;
+  }
+  PartialSums sums = backend.sum_by_winner(rows, winners, units);
+  sums.round(backend.options().threads, means.values.overwrite(), counts);
+  means.observed.assign(sums.observed().row(0), sums.observed().row(units));
   return means;
 }
 

@@ -41,10 +41,12 @@ inline const std::int32_t* hold_winners(Backend& backend, std::span<const std::i
 struct Means {
   Table values;
   std::vector<std::int64_t> counts;  ///< the rows that each unit won
+  /// [units, dim], the values behind each mean, if the rows are masked and that was asked for.
+  std::vector<std::int64_t> observed = {};
 };
 
 Means means_by_winner(Backend& backend, const Rows& rows, const std::int32_t* winners,
-                      std::int64_t units);
+                      std::int64_t units, bool count_observed = false);
 
 /// `Backend::distance_to_winner`, on the host.
 std::vector<float> distances_to_winners(Backend& backend, const Rows& rows,

@@ -22,6 +22,20 @@ inline Range even_part(std::int64_t total, int parts, int index) {
   return {first, total * (index + 1) / parts - first};
 }
 
+/// Calls `visit(Range)` on as few even parts of `total` as have at most `longest` each.
+template <class Visit>
+void for_each_block(std::int64_t total, std::int64_t longest, Visit visit) {
+  const std::int64_t blocks = (total + longest - 1) / longest;
+  for (std::int64_t first = 0, left = blocks; left > 0; --left) {
+    const Range block = {first, (total - first) / left};
+    visit(block);
+    first = block.end();
+  }
+}
+
+/// The host memory that `search_shard` and its list take, for each place of each row.
+inline constexpr std::int64_t kListBytesPerPlace = 16;
+
 /// Some of a layer's units. It reads that layer's values, which must outlive it and stay unchanged.
 struct Shard {
   Shard(const Layer& whole, Range units)
