@@ -1,1 +1,2 @@
-target_sources(cpn_objects PRIVATE file.cpp neurons.cpp population.cpp records.cpp)
+target_sources(cpn_objects PRIVATE
+  checks.cpp file.cpp neuron_memory.cpp neurons.cpp population.cpp records.cpp)

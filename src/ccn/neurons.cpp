@@ -1,9 +1,8 @@
-// NeuronMemory: its options, storing, and recall.
 #include "ccn/neurons.hpp"
 
 #include <numeric>
 
-#include "cpn/io.hpp"
+#include "ccn/checks.hpp"
 #include "cpu/parallel.hpp"
 #include "network/float_mode.hpp"
 
@@ -54,148 +53,11 @@ std::int64_t longest_recall(Context& context, int zones) {
   return (on_gpu ? 1 << 21 : (1 << 15) * context.threads()) / zones;
 }
 
-/// Values on the host, as float32.
-Matrix<float> read(const char* operation, const char* name, InputView values) {
-  if (values.memory() != Memory::host) fail("{}: {} must be in host memory", operation, name);
-  if (values.data() == nullptr && values.rows() > 0 && values.cols() > 0) {
-    fail("{}: {} has {} rows but its pointer is null", operation, name, values.rows());
-  }
-  return to_floats(values);
-}
-
-/// @param absent where NaN is allowed: wherever this has one
-void require_unit_range(const char* operation, const char* name, const Matrix<float>& values,
-                        std::int64_t first_row, const Matrix<float>* absent = nullptr) {
-  for (std::int64_t i = 0; i < std::ssize(values.values()); ++i) {
-    const float value = values.data()[i];
-    if (value >= 0 && value <= 1) continue;
-    if (absent != nullptr && std::isnan(value) && std::isnan(absent->data()[i])) continue;
-    fail("{}: {} holds {} at row {}, column {}, but must lie in [0, 1]", operation, name, value,
-         first_row + i / values.cols(), i % values.cols());
-  }
-}
-
-/// Reads a caller's signals a stretch at a time.
-class SignalReader {
- public:
-  SignalReader(const char* operation, const Signals& signals, int zones)
-      : operation_(operation), signals_(signals), zones_(zones) {
-    constexpr std::int64_t kMaxPerZone = 1 << 16;
-    const auto& [frequency, amplitude, per_zone] = signals;
-    if (per_zone < 1 || per_zone > kMaxPerZone) {
-      fail("{}: a zone gets {} signals, but must get from 1 to {}", operation, per_zone,
-           kMaxPerZone);
-    }
-    if (frequency.rows() < 0 || frequency.cols() != zones * per_zone) {
-      fail("{}: frequency is [{}, {}], but {} zones with {} to each need {} columns", operation,
-           frequency.rows(), frequency.cols(), zones,
-           per_zone == 1 ? "one signal" : std::to_string(per_zone) + " signals", zones * per_zone);
-    }
-    if (amplitude.given() &&
-        (amplitude.rows() != frequency.rows() || amplitude.cols() != frequency.cols())) {
-      fail("{}: amplitude is [{}, {}] but frequency is [{}, {}]; each signal has one of each",
-           operation, amplitude.rows(), amplitude.cols(), frequency.rows(), frequency.cols());
-    }
-  }
-
-  Cue operator()(std::int64_t first, std::int64_t count) {
-    frequency_ = read(operation_, "frequency", signals_.frequency.slice(first, count));
-    amplitude_ = read(operation_, "amplitude", signals_.amplitude.slice(first, count));
-    require_unit_range(operation_, "frequency", frequency_, first, &frequency_);
-    require_unit_range(operation_, "amplitude", amplitude_, first, &frequency_);
-    return {frequency_.data(), signals_.amplitude.given() ? amplitude_.data() : nullptr, zones_,
-            static_cast<int>(signals_.per_zone)};
-  }
-
- private:
-  const char* operation_;
-  Signals signals_;
-  int zones_;
-  Matrix<float> frequency_;
-  Matrix<float> amplitude_;
-};
-
-/// Checks a sensitivity, and gives each zone its threshold.
-void complete(const char* name, const char* state, Sensitivity& sensitivity, std::int64_t zones) {
-  auto& [tolerance, thresholds, body] = sensitivity;
-  if (!(tolerance >= 0 && tolerance <= 1)) {
-    fail("{}: the {} tolerance is {}, but must lie in [0, 1]", name, state, tolerance);
-  }
-  if (thresholds.size() == 1) thresholds.assign(zones, float{thresholds[0]});
-  if (std::ssize(thresholds) != zones) {
-    fail("{}: there are {} {} zone thresholds, but {} zones; give one for all, or one for each",
-         name, thresholds.size(), state, zones);
-  }
-  for (const float threshold : thresholds) {
-    if (threshold > 0 && threshold <= 1) continue;
-    fail("{}: a {} zone threshold is {}, but must lie in (0, 1]", name, state, threshold);
-  }
-  if (!(body > 0 && body <= static_cast<float>(zones))) {
-    fail("{}: the {} body threshold is {}, but must lie in (0, {}]", name, state, body, zones);
-  }
-}
-
-NeuronOptions completed(NeuronOptions options, const char* name) {
-  if (options.zones < 1 || options.zones > kMaxZones) {
-    fail("{}: zones is {}, but must be from 1 to {}", name, options.zones, kMaxZones);
-  }
-  const InputView centres = options.centres;
-  if (options.neurons == 0 && centres.rows() > 1) options.neurons = centres.rows();
-  if (options.neurons < 0 || options.neurons > kMaxNeurons) {
-    fail("{}: neurons is {}, but must be from 1 to {}, or 0 for no limit", name, options.neurons,
-         kMaxNeurons);
-  }
-  if (centres.given() && (centres.cols() != options.zones || centres.rows() < 1 ||
-                          (centres.rows() > 1 && centres.rows() != options.neurons))) {
-    fail("{}: centres is [{}, {}], but must have {} columns, and one row or one for each neuron",
-         name, centres.rows(), centres.cols(), options.zones);
-  }
-  if (constexpr std::int64_t kMost = 1 << 24; options.outputs < 0 || options.outputs > kMost) {
-    fail("{}: outputs is {}, but must be from 0 to {}", name, options.outputs, kMost);
-  }
-  if (name_of(options.learners) == "every" && options.neurons == 0) {
-    fail("{}: if every active neuron learns, their number needs a limit; set neurons", name);
-  }
-  complete(name, "trained", options.trained, options.zones);
-  complete(name, "free", options.free, options.zones);
-  if (options.trained.body_threshold > options.free.body_threshold ||
-      !std::ranges::equal(options.trained.zone_thresholds, options.free.zone_thresholds,
-                          std::less_equal())) {
-    fail(
-        "{}: a trained threshold is above its free one, so a neuron might not recall what it has "
-        "learned; lower the trained thresholds",
-        name);
-  }
-  return options;
-}
-
-std::shared_ptr<const Matrix<float>> read_starts(const NeuronOptions& options, const char* name) {
-  if (!options.centres.given()) return std::make_shared<Matrix<float>>(1, options.zones, 0.5F);
-  Matrix<float> starts = read(name, "centres", options.centres);
-  require_unit_range(name, "centres", starts, 0);
-  const bool alike = std::equal(starts.row(1), starts.row(starts.rows()), starts.row(0));
-  if (alike) starts = Matrix<float>(starts.view().slice(0, 1));
-  return std::make_shared<Matrix<float>>(std::move(starts));
-}
-
 Thresholds thresholds_of(const Sensitivity& sensitivity, float tolerance) {
   return {tolerance, sensitivity.zone_thresholds.data(), sensitivity.body_threshold};
 }
 
 Rule rule_of(Match match) { return {name_of(match) == "all", match == Match::first}; }
-
-/// Rows of trained neurons, and NaN for neuron -1.
-template <class RowOf>
-Matrix<float> gather(const Neurons& state, const char* operation,
-                     std::span<const std::int32_t> neurons, std::int64_t width, RowOf row_of) {
-  Matrix<float> rows(std::ssize(neurons), width, rules::not_a_number());
-  for (std::int64_t row = 0; row < rows.rows(); ++row) {
-    if (neurons[row] == -1) continue;
-    state.require_trained(operation, neurons[row]);
-    std::copy_n(row_of(neurons[row]), width, rows.row(row));
-  }
-  return rows;
-}
 
 }  // namespace
 
@@ -452,80 +314,5 @@ Active Neurons::active(Context& context, std::int64_t rows, const CueSource& sou
                });
   return active;
 }
-
-NeuronMemory::NeuronMemory(const NeuronOptions& options) {
-  const StandardFloatMode mode;
-  neurons_ = std::make_unique<Neurons>(options);
-}
-NeuronMemory::NeuronMemory(Neurons&& neurons)
-    : neurons_(std::make_unique<Neurons>(std::move(neurons))) {}
-NeuronMemory::NeuronMemory(const NeuronMemory& other) : NeuronMemory(Neurons(*other.neurons_)) {}
-NeuronMemory::NeuronMemory(NeuronMemory&&) noexcept = default;
-NeuronMemory& NeuronMemory::operator=(const NeuronMemory& other) {
-  return *this = NeuronMemory(other);
-}
-NeuronMemory& NeuronMemory::operator=(NeuronMemory&&) noexcept = default;
-NeuronMemory::~NeuronMemory() = default;
-
-Stored NeuronMemory::store(Context& context, const Signals& rows, InputView outputs) {
-  const StandardFloatMode mode;
-  SignalReader reader("store", rows, neurons_->trained().zones());
-  const std::int64_t count = rows.frequency.rows();
-  const std::int64_t width = options().outputs;
-  if (width == 0 && outputs.given()) {
-    fail("store: outputs are given, but the memory has none; set outputs when making it");
-  }
-  if (width > 0 && (outputs.rows() != count || outputs.cols() != width)) {
-    fail("store: outputs is [{}, {}], but must be [{}, {}]", outputs.rows(), outputs.cols(), count,
-         width);
-  }
-  const Matrix<float> values = read("store", "outputs", outputs);
-  for (std::int64_t i = 0; i < count * width; ++i) {
-    if (std::isfinite(values.data()[i])) continue;
-    fail("store: outputs holds {} at row {}, column {}, but must be finite", values.data()[i],
-         i / width, i % width);
-  }
-  return neurons_->store(context, count, std::ref(reader), values.data());
-}
-
-Matches NeuronMemory::find(Context& context, const Signals& cues, Match match) const {
-  SignalReader reader("recall", cues, neurons_->trained().zones());
-  return neurons_->find(context, cues.frequency.rows(), std::ref(reader), match);
-}
-
-Matrix<float> NeuronMemory::recall(Context& context, const Signals& cues, Match match) const {
-  return outputs(find(context, cues, match).neurons);
-}
-
-Active NeuronMemory::active(Context& context, const Signals& cues, Match match) const {
-  SignalReader reader("recall", cues, neurons_->trained().zones());
-  return neurons_->active(context, cues.frequency.rows(), std::ref(reader), match);
-}
-
-void NeuronMemory::remove(std::span<const std::int32_t> neurons) {
-  const StandardFloatMode mode;
-  for (const std::int32_t neuron : neurons) neurons_->require_trained("remove", neuron);
-  for (const std::int32_t neuron : neurons) {
-    if (neurons_->trained().has(neuron)) neurons_->forget(neuron);
-  }
-}
-
-Matrix<float> NeuronMemory::centres(std::span<const std::int32_t> neurons) const {
-  return gather(*neurons_, "centres", neurons, options().zones,
-                [&](std::int32_t neuron) { return neurons_->trained().centres(neuron); });
-}
-
-Matrix<float> NeuronMemory::outputs(std::span<const std::int32_t> neurons) const {
-  const std::int64_t width = options().outputs > 0 ? options().outputs : options().zones;
-  return gather(*neurons_, "outputs", neurons, width,
-                [&](std::int32_t neuron) { return neurons_->output(neuron).data(); });
-}
-
-std::vector<std::int32_t> NeuronMemory::trained_neurons() const {
-  return neurons_->trained_neurons();
-}
-const NeuronOptions& NeuronMemory::options() const { return neurons_->options(); }
-std::int64_t NeuronMemory::size() const { return neurons_->trained().size(); }
-std::int64_t NeuronMemory::bytes() const { return neurons_->bytes(); }
 
 }  // namespace cpn::ccn

@@ -59,7 +59,7 @@ struct Contest {
 };
 
 /// The longest list that the direct kernel and the screen keep.
-inline constexpr int kMaxTiledK = 64;
+inline constexpr int kMaxTiledK = 256;
 
 /// The rows whose sum `Kernels::sum_columns` takes at once.
 inline constexpr int kSummedRows = 256;

@@ -3,4 +3,5 @@ cpn_add_tests(network_test GPU SOURCES
   faults_test.cpp
   learning_test.cpp
   map_test.cpp
-  recall_test.cpp)
+  recall_test.cpp
+  surroundings_test.cpp)
