@@ -16,6 +16,12 @@ void spread(const Training& training, Means& means) {
   Neighbours(training.options, done).spread(means, training.backend.options().threads);
 }
 
+/// Each unit's mean of the `rows` that it won.
+Means own_means(const Training& training, const Rows& rows) {
+  return means_by_winner(training.backend, rows, training.winners.data(), training.layer.units(),
+                         /*count_observed=*/training.options.map.given());
+}
+
 double mean_distance(const Training& training, const Rows& rows, const Table& table) {
   return exact_mean(distances_to_winners(training.backend, rows, training.winners.data(), table));
 }
@@ -117,7 +123,7 @@ std::vector<std::int64_t> learn_mean_outstars(Training& training) {
   std::vector<std::int64_t> counts = count_wins(training);
   for (Target& target : training.targets) {
     Means means =
-        means_by_winner(training.backend, target.rows, training.winners.data(), std::ssize(counts));
+        own_means(training, target.rows);
     spread(training, means);
     target.outstar = std::move(means.values);
   }
@@ -129,7 +135,7 @@ Epoch batch_epoch(Training& training) {
   Epoch report = measure(training);
   const Layer& layer = training.layer;
   Means means =
-      means_by_winner(training.backend, training.rows, training.winners.data(), layer.units());
+      own_means(training, training.rows);
   training.wins = means.counts;
   report.dead_units = std::ranges::count(means.counts, 0);
   // These are the instars whose outputs were measured, so they stay.

@@ -109,7 +109,6 @@ struct Neighbours::Sweep {
 void Neighbours::spread(Means& means, int threads) const {
   if (weights_.empty()) return;
   const MatrixView<float> values = means.values.overwrite();
-  const std::vector<std::int64_t> counts = means.counts;
   const std::int64_t tasks = cpu::ceil_div(values.cols(), kColumns);
   const double cycles = 4.0 * values.rows() * values.cols() * std::ssize(across_);
   cpu::parallel_for(cpu::threads_for(cycles, threads), tasks, [&](std::int64_t task, int) {
@@ -120,9 +119,9 @@ void Neighbours::spread(Means& means, int threads) const {
     for (int row = 0, unit = 0; row < grid_.height; ++row) {
       for (Totals& source : sweep.source) {
         for (int c = 0; c < some.cols(); ++c) {
-          const bool seen = !rules::is_nan(some(unit, c));
-          source.rows[c] = seen ? static_cast<double>(counts[unit]) : 0;
-          source.sums[c] = seen ? source.rows[c] * some(unit, c) : 0;
+          source.rows[c] = static_cast<double>(
+              means.observed.empty() ? means.counts[unit] : means.observed[unit * values.cols() + first + c]);
+          source.sums[c] = source.rows[c] > 0 ? source.rows[c] * some(unit, c) : 0;
         }
         ++unit;
       }

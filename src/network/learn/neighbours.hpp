@@ -20,7 +20,7 @@ class Neighbours {
   rules::Reach reach() const { return {grid_, weights_.empty() ? nullptr : weights_.data()}; }
 
   /// Turns each unit's mean into the weighted mean of all the rows that its neighbourhood won, and
-  /// its count into whether there were any.
+  /// its count into whether there were any. Masked means need their `observed`.
   void spread(Means& means, int threads) const;
 
  private:
