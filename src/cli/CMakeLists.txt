@@ -13,6 +13,8 @@ target_link_libraries(cpn_cli PUBLIC cpn::cpn
 set_source_files_properties(bench/command.cpp ${options} report.cpp PROPERTIES
                             COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
+target_sources(cpn_cli PRIVATE job.cpp launcher.cpp)
+
 add_executable(cpn_command main.cpp)
 set_target_properties(cpn_command PROPERTIES OUTPUT_NAME cpn)
 target_link_libraries(cpn_command PRIVATE cpn_cli)

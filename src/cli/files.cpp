@@ -6,6 +6,9 @@
 #include <cstdio>
 #include <system_error>
 
+#include "cli/job.hpp"
+#include "cli/launcher.hpp"
+
 namespace cpn::cli {
 namespace {
 
@@ -27,6 +30,7 @@ bool collide(const Path& one, const Path& other) {
 }  // namespace
 
 void check_files(std::initializer_list<Path> inputs, std::initializer_list<Path> outputs) {
+  if (is_helper()) return;
   for (const Path& output : outputs) {
     if (output.empty()) continue;
     for (const Path& input : inputs) {
@@ -41,6 +45,7 @@ void check_files(std::initializer_list<Path> inputs, std::initializer_list<Path>
           fmt::format("two outputs would go to '{}'; give each its own file", output.string()));
     }
     check_writable(output);
+    if (!in_job()) claim_output(output);
   }
 }
 
@@ -54,13 +59,17 @@ ArrayFormat format_of(const Path& path) {
 }
 
 void print(std::string_view text) {
+  if (is_helper()) return;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw FileError(fmt::format("cannot write '{}': {}", kStandardOutput,
                                 std::generic_category().message(errno)));
   }
 }
 
-void tell(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+void tell(std::string_view text) {
+  if (is_helper()) return hold_back(text);
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
 
 void refuse_with_files(const InvalidArgument& error, std::initializer_list<Named> files) {
   std::string message = error.what();

@@ -13,8 +13,8 @@ namespace cpn::cli {
 inline constexpr const char* kStandardInput = "/dev/stdin";
 inline constexpr const char* kStandardOutput = "/dev/stdout";
 
-/// Refuses, before any work, an output that is an input or another output, or cannot be written.
-/// Empty paths are skipped.
+/// Refuses, before any work, an output that is an input or another output, or cannot be written,
+/// or is being written by another task of a launcher. Empty paths are skipped.
 void check_files(std::initializer_list<Path> inputs, std::initializer_list<Path> outputs);
 
 /// An empty path gives an array that is left out.
@@ -22,6 +22,8 @@ Array read_if_given(const Path& path);
 
 /// By the file's suffix; CSV where it has none.
 ArrayFormat format_of(const Path& path);
+
+// Of the ranks that share a command, only the first prints and tells.
 
 /// Writes to standard output at once. @throws FileError
 void print(std::string_view text);

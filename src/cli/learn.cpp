@@ -1,9 +1,10 @@
 // cpn store and cpn train.
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "cli/files.hpp"
-#include "cli/progress.hpp"
+#include "cli/job.hpp"
+#include "cli/learning.hpp"
+#include "cli/queries.hpp"
 #include "cli/signals.hpp"
 #include "cli/thresholds.hpp"
 #include "cpn/network.hpp"
@@ -14,9 +15,9 @@ namespace {
 /// The steps that storing and training share.
 class Learning {
  public:
-  Learning(const LearnArguments& arguments, Activation activation)
+  Learning(const LearnArguments& arguments, Activation activation, Ranks& ranks = Ranks::alone())
       : bar(arguments.machine.quiet),
-        context(arguments.machine.context),
+        context(ranks.context(arguments.machine.context)),
         arguments_(arguments),
         thresholds_(read_thresholds(arguments.thresholds, activation)),
         x_(read_array(arguments.x)),
@@ -31,7 +32,7 @@ class Learning {
       Network network = make(x_, arguments_.labels ? Targets(Labels{y_}) : Targets(y_));
       bar.clear();
       if (!thresholds_.empty()) network.set_thresholds(thresholds_);
-      save(network, verb);
+      if (!is_helper()) save(network, verb);
     } catch (const InvalidArgument& error) {
       refuse_with_files(error, {{"x", arguments_.x, x_}, {"y", arguments_.y, y_}});
     }
@@ -58,20 +59,21 @@ class Learning {
   Array y_;
 };
 
-void refuse_terminal(const Path& model) {
-  if (model == kStandardOutput && ::isatty(STDOUT_FILENO) == 1) {
-    throw InvalidArgument("a model is binary and would garble the terminal; give -o a file");
-  }
-}
-
-EpochCallback epoch_printer(ProgressBar& bar) {
-  print("epoch,quantisation_error,output_error,dead_units\n");
-  return [&bar](const Epoch& epoch) {
-    bar.clear();
-    print(fmt::format("{},{},{},{}\n", epoch.number, epoch.quantisation_error, epoch.output_error,
-                      epoch.dead_units));
-    return true;
-  };
+void train_on(Ranks& ranks, const TrainArguments& arguments) {
+  TrainOptions options = arguments.options;
+  const InitialWeights initial(arguments, options);
+  Learning learning(arguments, options.activation, ranks);
+  if (arguments.report) options.on_epoch = epoch_printer(learning.bar);
+  learning.run("trained", [&](InputView x, const Targets& y) {
+    std::optional<DeferredSignals> deferred;
+    if (!options.checkpoint.empty()) deferred.emplace();
+    if (ranks.size() == 1) return Network::train(learning.context, x, y, options);
+    check_paired(x, y.values);
+    const Portion own = ranks.portion(x.rows());
+    Targets own_y = y;
+    own_y.values = y.values.slice(own.first, own.count);
+    return ranks.train(learning.context, x.slice(own.first, own.count), own_y, options);
+  });
 }
 
 }  // namespace
@@ -87,26 +89,16 @@ void store(const StoreArguments& arguments) {
 }
 
 void train(const TrainArguments& arguments) {
-  TrainOptions options = arguments.options;
-  refuse_terminal(arguments.model);
-  check_files({arguments.x, arguments.y, arguments.initial_instar, arguments.initial_outstar},
-              {arguments.model, options.checkpoint, arguments.report ? kStandardOutput : ""});
-  const Array instar = read_if_given(arguments.initial_instar);
-  const Array outstar = read_if_given(arguments.initial_outstar);
-  if (instar.view().given() && arguments.units_given && instar.rows() != options.units) {
-    throw InvalidArgument(fmt::format("--units is {}, but --init has {} rows; leave --units out",
-                                      options.units, instar.rows()));
+  if (arguments.split == Split::units) {
+    throw InvalidArgument("training splits the rows among ranks; --split units is for recall");
   }
-  options.initial_instar = instar;
-  options.initial_outstar = outstar;
-
-  Learning learning(arguments, options.activation);
-  if (arguments.report) options.on_epoch = epoch_printer(learning.bar);
-  learning.run("trained", [&](InputView x, const Targets& y) {
-    std::optional<DeferredSignals> deferred;
-    if (!options.checkpoint.empty()) deferred.emplace();
-    return Network::train(learning.context, x, y, options);
-  });
+  if (!is_helper()) refuse_terminal(arguments.model);
+  check_files(
+      {arguments.x, arguments.y, arguments.initial_instar, arguments.initial_outstar},
+      {arguments.model, arguments.options.checkpoint, arguments.report ? kStandardOutput : ""});
+  Ranks& ranks =
+      enlist_ranks({arguments.x, arguments.y, arguments.initial_instar, arguments.initial_outstar});
+  ranks.together([&] { train_on(ranks, arguments); });
 }
 
 }  // namespace cpn::cli

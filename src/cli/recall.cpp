@@ -5,13 +5,15 @@
 #include <cmath>
 
 #include "cli/files.hpp"
+#include "cli/job.hpp"
 #include "cli/queries.hpp"
 #include "cli/signals.hpp"
 
 namespace cpn::cli {
 namespace {
 
-/// One kind of result: room for a chunk of it if it is wanted, and the files that get it.
+/// One kind of result: room for this rank's rows of a chunk if it is wanted, and on rank 0 the
+/// files that get everyone's.
 template <class T>
 class Result {
  public:
@@ -22,8 +24,8 @@ class Result {
 
   void send_to(const Path& path, const std::vector<std::int64_t>& shape) {
     if (path.empty()) return;
-    want();
-    files_.emplace_back(path, format_of(path), dtype_of<T>(), shape);
+    wanted_ = sent_ = true;
+    if (!is_helper()) files_.emplace_back(path, format_of(path), dtype_of<T>(), shape);
   }
   void send_to(const Path& path, std::int64_t rows) { send_to(path, std::vector{rows, cols_}); }
 
@@ -34,7 +36,14 @@ class Result {
     return chunk_ = {values_.data(), rows, cols_};
   }
 
-  void write(int threads) {
+  /// Writes a chunk of `rows` rows, of which each of `ranks` has its portion.
+  void write(Ranks& ranks, std::int64_t rows, int threads) {
+    if (sent_ && ranks.size() > 1) {
+      gathered_.resize(files_.empty() ? 0 : rows * cols_);
+      ranks.gather(std::as_bytes(std::span(values_)), std::as_writable_bytes(std::span(gathered_)),
+                   Ranks::To::first);
+      chunk_ = {gathered_.data(), rows, cols_};
+    }
     for (ArrayWriter& file : files_) file.write(chunk_, threads);
   }
   void commit() {
@@ -44,7 +53,9 @@ class Result {
  private:
   std::int64_t cols_;
   bool wanted_ = false;
+  bool sent_ = false;
   std::vector<T> values_;
+  std::vector<T> gathered_;
   MatrixView<T> chunk_;
   std::vector<ArrayWriter> files_;
 };
@@ -96,14 +107,20 @@ void stream(const RecallArguments& arguments, const Path& answer, Queries& queri
 
   std::int64_t values = 0;
   each([&](const auto& result) { values += result.values_per_row(); });
+  Ranks& ranks = queries.row_ranks();
+  // Where units are split, rank 0 has all the rows.
+  const bool only_searches = is_helper() && ranks.size() == 1;
   queries.in_chunks(
       cue, queries.chunk_rows(cue, values), [&](const Cue& chunk, std::int64_t count) {
-        const Results results = {units.next(count), scores.next(count), y.next(count),
-                                 x.next(count)};
-        network.recall_into(queries.context, chunk, results, arguments.options);
-        name_classes(arguments, network, chunk.first_row, results.y, labels.next(count));
+        if (only_searches) return queries.recall_into(chunk, {}, arguments.options);
+        const Portion own = ranks.portion(count);
+        const Results results = {units.next(own.count), scores.next(own.count), y.next(own.count),
+                                 x.next(own.count)};
+        queries.recall_into(chunk, results, arguments.options);
+        name_classes(arguments, network, chunk.first_row + own.first, results.y,
+                     labels.next(own.count));
         if (answer.empty() || answer == kStandardOutput) queries.bar.clear();
-        each([&](auto& result) { result.write(queries.context.threads()); });
+        each([&](auto& result) { result.write(ranks, count, queries.context.threads()); });
       });
   each([](auto& result) { result.commit(); });
 }
@@ -116,8 +133,9 @@ void rehearse(const RecallArguments& arguments, Queries& queries, const Cue& cue
   }
   Results results = {.y = {nullptr, 0, network.outputs()}};
   if (!arguments.x_output.empty()) results.x = {nullptr, 0, network.inputs()};
-  network.recall_into(queries.context, {cue.x.slice(0, 0), cue.y.slice(0, 0)}, results,
-                      arguments.options);
+  queries.in_chunks({cue.x.slice(0, 0), cue.y.slice(0, 0)}, 1, [&](const Cue& none, std::int64_t) {
+    queries.recall_into(none, results, arguments.options);
+  });
 }
 
 }  // namespace
@@ -132,23 +150,28 @@ void recall(const RecallArguments& arguments) {
   check_files({arguments.model, arguments.queries, arguments.y, arguments.thresholds.file},
               outputs);
 
-  Queries queries(arguments);
   const Path x_path = arguments.reverse ? Path() : arguments.queries;
   const Path y_path = arguments.reverse ? arguments.queries : arguments.y;
-  const Array x = read_if_given(x_path);
-  const Array y = read_if_given(y_path);
-
-  std::optional<DeferredSignals> deferred;
   const auto is_file = [](const Path& path) { return !path.empty() && path != kStandardOutput; };
-  if (std::ranges::any_of(outputs, is_file)) deferred.emplace();
-  try {
-    check_paired(x, y);
-    const Array y_cue = queries.as_cue(y);
-    rehearse(arguments, queries, {x, y_cue});
-    stream(arguments, answer, queries, {x, y_cue});
-  } catch (const InvalidArgument& error) {
-    refuse_with_files(error, {{"x", x_path, x}, {"y", y_path, y}});
-  }
+
+  Ranks& ranks =
+      enlist_ranks({arguments.model, arguments.queries, arguments.y, arguments.thresholds.file});
+  // A signal ends a rank only after it has told the others, so that rank 0 can discard its files.
+  std::optional<DeferredSignals> deferred;
+  ranks.together([&] {
+    Queries queries(arguments, ranks);
+    const Array x = read_if_given(x_path);
+    const Array y = read_if_given(y_path);
+    if (std::ranges::any_of(outputs, is_file)) deferred.emplace();
+    try {
+      check_paired(x, y);
+      const Array y_cue = queries.as_cue(y);
+      rehearse(arguments, queries, {x, y_cue});
+      stream(arguments, answer, queries, {x, y_cue});
+    } catch (const InvalidArgument& error) {
+      refuse_with_files(error, {{"x", x_path, x}, {"y", y_path, y}});
+    }
+  });
 }
 
 }  // namespace cpn::cli

@@ -1,4 +1,6 @@
 // A network as a safetensors file. docs/files.md describes the format.
+#include "io/model_file.hpp"
+
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -6,11 +8,9 @@
 
 #include "cpn/network.hpp"
 #include "cpu/primitives.hpp"
-#include "io/safetensors.hpp"
 #include "network/fail.hpp"
 #include "network/float_mode.hpp"
 #include "network/grid.hpp"
-#include "network/model.hpp"
 #include "rules/input.hpp"
 
 namespace cpn::detail {
@@ -214,6 +214,21 @@ Model unpack(const Safetensors& file) {
 }
 
 }  // namespace
+
+std::int64_t units_in(const Safetensors& file) {
+  file.require_format(kFormat, kFormatVersion);
+  return file.matrix_shape<float>("instar")[0];
+}
+
+Model unpack_units(Safetensors file, std::int64_t first, std::int64_t count) {
+  for (const char* name :
+       {"instar", "ceilings", "wins", "outstar", "reverse_instar", "reverse_outstar"}) {
+    if (file.has(name)) file.keep_rows(name, first, count);
+  }
+  file.metadata.erase("map");
+  return unpack(file);
+}
+
 }  // namespace cpn::detail
 
 namespace cpn {

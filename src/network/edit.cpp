@@ -103,6 +103,20 @@ void check_units(const char* operation, const Model& model, std::span<const std:
 }
 
 }  // namespace
+
+void check_thresholds(Activation activation, std::int64_t units,
+                      std::span<const float> thresholds) {
+  if (thresholds.size() > 1 && std::ssize(thresholds) != units) {
+    fail("set_thresholds: got {} thresholds for {} units; give one for each, or one for all",
+         thresholds.size(), units);
+  }
+  for (const float threshold : thresholds) {
+    if (activation == Activation::euclidean && threshold < 0) {
+      fail("set_thresholds: a threshold is {}, but no squared distance is negative", threshold);
+    }
+  }
+}
+
 }  // namespace cpn::detail
 
 namespace cpn {
@@ -179,15 +193,7 @@ void Network::remove(std::span<const std::int32_t> units) {
 
 void Network::set_thresholds(std::span<const float> thresholds) {
   const StandardFloatMode mode;
-  if (thresholds.size() > 1 && std::ssize(thresholds) != units()) {
-    fail("set_thresholds: got {} thresholds for {} units; give one for each, or one for all",
-         thresholds.size(), units());
-  }
-  for (const float threshold : thresholds) {
-    if (activation() == Activation::euclidean && threshold < 0) {
-      fail("set_thresholds: a threshold is {}, but no squared distance is negative", threshold);
-    }
-  }
+  check_thresholds(activation(), units(), thresholds);
   for (std::int64_t unit = 0; unit < units(); ++unit) {
     if (model_->instar.removed(unit)) continue;
     const float threshold = thresholds.empty() ? NAN : thresholds[unit % thresholds.size()];

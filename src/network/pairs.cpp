@@ -17,14 +17,15 @@ std::optional<std::int64_t> label_at(const Rows& labels, std::int64_t row) {
   const auto read = [&]<class T>(const T* cell) -> std::optional<std::int64_t> {
     if constexpr (std::is_integral_v<T>) {
       if (std::in_range<std::int64_t>(*cell)) return *cell;
-      fail("{}: the label in row {} is {}, which is too large", labels.operation, row, *cell);
+      fail("{}: the label in row {} is {}, which is too large", labels.operation,
+           labels.first_row + row, *cell);
     } else {
       double value = rules::to_float(*cell);
       if constexpr (std::is_same_v<T, double>) value = *cell;
       if (std::isnan(value) && labels.masked) return std::nullopt;
       if (std::abs(value) < 0x1p63 && value == std::trunc(value)) return std::int64_t(value);
-      fail("{}: the label in row {} is {}, but labels must be whole numbers", labels.operation, row,
-           value);
+      fail("{}: the label in row {} is {}, but labels must be whole numbers", labels.operation,
+           labels.first_row + row, value);
     }
   };
   return rules::with_element_type(values.dtype(), values.row(row), read);
@@ -65,20 +66,22 @@ void set_live(Model& model, std::int64_t unit, bool live) {
 }
 
 Pairs::Pairs(const char* operation, InputView x, const Targets& y, Missing missing,
-             std::span<const std::int64_t> known)
+             std::span<const std::int64_t> known, Ranks& ranks)
     : x_(plain_rows(operation, "x", x, missing)),
       y_(x_),
       autoassociative_(!y.values.given() && !y.labels) {
-  if (count() > kMaxUnits) {
-    fail("{}: x has {} rows, but one call takes at most {}", operation, count(), kMaxUnits);
+  const Portion own = ranks.locate(count());
+  if (own.total > kMaxUnits) {
+    fail("{}: x has {} rows, but one call takes at most {}", operation, own.total, kMaxUnits);
   }
+  x_.first_row = y_.first_row = own.first;
   if (autoassociative_) return;
-  y_ = plain_rows(operation, "y", y.values, missing);
+  y_.first = plain_rows(operation, "y", y.values, missing).first;
   require_paired(x_, y_);
-  if (y.labels) y_ = plain_rows(operation, "y", encode(known), missing);
+  if (y.labels) y_.first = plain_rows(operation, "y", encode(known, ranks), missing).first;
 }
 
-InputView Pairs::encode(std::span<const std::int64_t> known) {
+InputView Pairs::encode(std::span<const std::int64_t> known, Ranks& ranks) {
   const char* operation = y_.operation;
   if (y_.dim() != 1) fail("{}: labels take one column, but y has {}", operation, y_.dim());
   if (y_.first.values.memory() != Memory::host) fail("{}: labels must be on the host", operation);
@@ -88,6 +91,12 @@ InputView Pairs::encode(std::span<const std::int64_t> known) {
   for (std::int32_t c = 0; c < std::ssize(known); ++c) index_of[known[c]] = c;
   for (std::int64_t row = 0; row < count(); ++row) {
     if (const auto label = label_at(y_, row)) index_of.try_emplace(*label, -1);
+  }
+  if (ranks.size() > 1) {
+    std::vector<std::int64_t> seen;
+    seen.reserve(index_of.size());
+    for (const auto& [label, index] : index_of) seen.push_back(label);
+    for (const std::int64_t label : ranks.gather(seen)) index_of.try_emplace(label, -1);
   }
   for (auto& [label, index] : index_of) {
     if (index >= 0) continue;

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "cpn/network.hpp"
+#include "cpn/ranks.hpp"
 #include "network/backend.hpp"
 #include "network/model.hpp"
 
@@ -36,8 +36,9 @@ void set_live(Model& model, std::int64_t unit, bool live);
 class Pairs {
  public:
   /// @param known the classes that keep their places; new ones follow, ascending
+  /// @param ranks those that have the other rows, and so perhaps other classes
   Pairs(const char* operation, InputView x, const Targets& y, Missing missing,
-        std::span<const std::int64_t> known = {});
+        std::span<const std::int64_t> known = {}, Ranks& ranks = Ranks::alone());
   Pairs(const Pairs&) = delete;
   Pairs& operator=(const Pairs&) = delete;
 
@@ -65,7 +66,7 @@ class Pairs {
   void check_values(Backend& backend, Model& model, bool rescale) const;
 
  private:
-  InputView encode(std::span<const std::int64_t> known);
+  InputView encode(std::span<const std::int64_t> known, Ranks& ranks);
 
   Rows x_;
   Rows y_;

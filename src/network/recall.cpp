@@ -70,12 +70,11 @@ void check_result(const Query& query, const char* name, MatrixView<T> view, std:
 }
 
 /// A query with everything but its results.
-Query plan(const char* operation, const Backend& backend, const Model& model, const Cue& cue,
-           const RecallOptions& options) {
+Query plan(const char* operation, const Backend& backend, const Model& model, std::int64_t units,
+           const Cue& cue, const RecallOptions& options) {
   Query query = query_for(operation, model, cue, options.missing);
-  if (options.k < 1 || options.k > model.instar.units()) {
-    fail("{}: k is {}, but must be from 1 to the network's {} units", operation, options.k,
-         model.instar.units());
+  if (options.k < 1 || options.k > units) {
+    fail("{}: k is {}, but must be from 1 to the network's {} units", operation, options.k, units);
   }
   query.rows.first_row = cue.first_row;
   query.k = static_cast<int>(options.k);
@@ -115,7 +114,7 @@ template <class ResultsFor>
 void recall(const char* operation, Context& context, const Model& model, const Cue& cue,
             const RecallOptions& options, ResultsFor results_for) {
   const StandardFloatMode mode;
-  Query query = plan(operation, context.backend(), model, cue, options);
+  Query query = plan(operation, context.backend(), model, model.instar.units(), cue, options);
   attach(query, model, results_for(query));
   if (query.rows.count() > 0)
     run_paced(context.backend(), query, {"recall", 0, query.rows.count()});
@@ -135,6 +134,13 @@ Query query_for(const char* operation, const Model& model, const Cue& cue, Missi
   const Rows x = rows_for(operation, "x", cue.x, forward, missing);
   require_paired(x, y);
   return {&joint_layer(model, reverse), joint_rows(x, reverse.x_scale, y, reverse.y_scale)};
+}
+
+Query query_for_shard(const Backend& backend, const Model& model, std::int64_t units,
+                      const Cue& cue, const Results& results, const RecallOptions& options) {
+  Query query = plan("recall", backend, model, units, cue, options);
+  attach(query, model, results);
+  return query;
 }
 
 }  // namespace cpn::detail
@@ -178,7 +184,7 @@ std::vector<std::int32_t> Network::classify(Context& context, InputView x,
   const StandardFloatMode mode;
   if (classes().empty()) fail("classify: the network has no classes; give it y as labels");
   Backend& backend = context.backend();
-  const Query query = plan("classify", backend, *model_, {.x = x}, options);
+  const Query query = plan("classify", backend, *model_, units(), {.x = x}, options);
   std::vector<std::int32_t> best(x.rows());
   if (best.empty()) return best;
 

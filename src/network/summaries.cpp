@@ -1,6 +1,7 @@
 #include "network/summaries.hpp"
 
 #include "cpu/primitives.hpp"
+#include "ranks/backend.hpp"
 #include "rules/exact_sum.hpp"
 
 namespace cpn::detail {
@@ -26,12 +27,21 @@ std::vector<float> distances_to_winners(Backend& backend, const Rows& rows,
   return distances.fetch();
 }
 
-double exact_mean(std::span<const float> values) {
+double exact_mean(std::span<const float> values, Ranks& ranks) {
   rules::ExactSum sum;
+  std::array<std::int64_t, 2> counts = {};  // Of the finite values, and of the others.
   for (const float value : values) {
-    if (std::isinf(value)) return value;
-    sum.add(value);
+    if (std::isinf(value)) {
+      ++counts[1];
+    } else {
+      sum.add(value);
+    }
   }
+  counts[0] = sum.count;
+  ranks.sum(counts);
+  ranks.sum(sum.digits);
+  if (counts[1] > 0) return rules::infinity();
+  sum.count = counts[0];
   return sum.count == 0 ? rules::not_a_number() : sum.total() / static_cast<double>(sum.count);
 }
 
@@ -61,7 +71,8 @@ bool fill_gaps(const Rows& rows, const Table& means, float* row) {
 
 float scale_to_variance(Backend& backend, const Rows& rows, double weight) {
   const Table means = column_means(backend, rows);
-  const double variance = exact_mean(distances_to_winners(backend, rows, nullptr, means));
+  const double variance =
+      exact_mean(distances_to_winners(backend, rows, nullptr, means), ranks_of(backend));
   if (variance < rules::kFaintPeak * rules::kFaintPeak) refuse_faint_rows(backend, rows, means);
   return static_cast<float>(std::sqrt(variance > 0 ? weight / variance : weight));
 }

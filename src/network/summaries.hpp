@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "cpn/ranks.hpp"
 #include "network/backend.hpp"
 
 namespace cpn::detail {
@@ -52,8 +53,9 @@ Means means_by_winner(Backend& backend, const Rows& rows, const std::int32_t* wi
 std::vector<float> distances_to_winners(Backend& backend, const Rows& rows,
                                         const std::int32_t* winners, const Table& table);
 
-/// The exact mean of the values that are not NaN, or NaN if there are none.
-double exact_mean(std::span<const float> values);
+/// The exact mean of the squared distances on all `ranks` that are not NaN, or NaN if there are
+/// none.
+double exact_mean(std::span<const float> values, Ranks& ranks = Ranks::alone());
 
 /// The mean of each column, or 0 where nothing was observed, as a table of one row.
 Table column_means(Backend& backend, const Rows& rows);

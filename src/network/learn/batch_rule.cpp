@@ -5,6 +5,7 @@
 #include "network/learn/neighbours.hpp"
 #include "network/learn/training.hpp"
 #include "network/running_mean.hpp"
+#include "ranks/backend.hpp"
 
 namespace cpn::detail {
 namespace {
@@ -23,7 +24,8 @@ Means own_means(const Training& training, const Rows& rows) {
 }
 
 double mean_distance(const Training& training, const Rows& rows, const Table& table) {
-  return exact_mean(distances_to_winners(training.backend, rows, training.winners.data(), table));
+  return exact_mean(distances_to_winners(training.backend, rows, training.winners.data(), table),
+                    ranks_of(training.backend));
 }
 
 /// The errors of the instars as they stand, with the best outstars that they can have.
@@ -44,34 +46,62 @@ void move_instar(Training& training, std::int64_t unit, const float* instar) {
   training.assigned = false;
 }
 
+/// A row, numbered among those of all ranks, and its squared distance to its winner.
+struct Served {
+  std::int32_t row;
+  float distance;
+};
+
+/// Of the rows that lie off their winners, the `half` farthest and an even sample of as many; or
+/// all, where they are no more than that.
+std::vector<Served> badly_served(Training& training, std::int64_t half) {
+  Ranks& ranks = ranks_of(training.backend);
+  const std::vector<float> all = distances_to_winners(
+      training.backend, training.rows, training.winners.data(), training.layer.table());
+  std::vector<Served> pool;
+  pool.reserve(all.size());
+  auto row = static_cast<std::int32_t>(training.rows.first_row);
+  for (const float distance : all) {
+    if (distance > 0) pool.push_back({row, distance});
+    ++row;
+  }
+  const Portion own = ranks.locate(std::ssize(pool));
+  if (own.total <= 2 * half) return ranks.gather(pool);
+
+  const auto farthest_of = [half](const std::vector<Served>& rows) {
+    std::vector<Served> farthest(std::min(half, std::ssize(rows)));
+    const auto order = [](Served one) { return std::pair(-one.distance, one.row); };
+    std::ranges::partial_sort_copy(rows, farthest, {}, order, order);
+    return farthest;
+  };
+  std::vector<Served> chosen = farthest_of(ranks.gather(farthest_of(pool)));
+  std::vector<Served> sample;
+  for (std::int64_t n = 0; n < half; ++n) {
+    const std::int64_t place = n * own.total / half;
+    if (own.holds(place)) sample.push_back(pool[place - own.first]);
+  }
+  std::ranges::copy(ranks.gather(sample), std::back_inserter(chosen));
+  return chosen;
+}
+
 /// Up to `wanted` rows: each the one that its winner and those picked before it serve worst.
-/// The choice is among the farthest rows and an even sample of the others.
 std::vector<std::int64_t> worst_served(Training& training, std::int64_t wanted) {
   Backend& backend = training.backend;
   const Rows& rows = training.rows;
-  const std::vector<float> all =
-      distances_to_winners(backend, rows, training.winners.data(), training.layer.table());
   std::vector<std::int64_t> pool;
-  for (std::int64_t row = 0; row < rows.count(); ++row) {
-    if (all[row] > 0) pool.push_back(row);
+  std::vector<float> distances;
+  for (const Served served : badly_served(training, 2 * wanted + 256)) {
+    pool.push_back(served.row);
+    distances.push_back(served.distance);
   }
   if (pool.empty()) {
     refuse_faint_rows(backend, rows, training.layer.table());
     return {};
   }
-  if (const std::int64_t half = 2 * wanted + 256; std::ssize(pool) > 2 * half) {
-    std::vector<std::int64_t> farthest(half);
-    const auto rank = [&](std::int64_t row) { return std::pair(-all[row], row); };
-    std::ranges::partial_sort_copy(pool, farthest, {}, rank, rank);
-    for (std::int64_t n = 0; n < half; ++n) farthest.push_back(pool[n * std::ssize(pool) / half]);
-    pool = std::move(farthest);
-  }
 
   Table values(std::ssize(pool), rows.dim());
   backend.read(rows, pool, values.overwrite());
   const Table instars = rows.masked ? rows_as_instars(backend, rows, pool) : values;
-  std::vector<float> distances(pool.size());
-  std::ranges::transform(pool, distances.begin(), [&](std::int64_t row) { return all[row]; });
   std::vector<std::int64_t> picks;
   while (std::ssize(picks) < wanted) {
     const std::int64_t worst = std::ranges::max_element(distances) - distances.begin();
@@ -116,14 +146,14 @@ std::vector<std::int64_t> count_wins(Training& training) {
   for (const std::int32_t winner : training.winners.fetch()) {
     if (winner >= 0) ++counts[winner];
   }
+  ranks_of(training.backend).sum(counts);
   return counts;
 }
 
 std::vector<std::int64_t> learn_mean_outstars(Training& training) {
   std::vector<std::int64_t> counts = count_wins(training);
   for (Target& target : training.targets) {
-    Means means =
-        own_means(training, target.rows);
+    Means means = own_means(training, target.rows);
     spread(training, means);
     target.outstar = std::move(means.values);
   }
@@ -134,8 +164,7 @@ Epoch batch_epoch(Training& training) {
   training.assign();
   Epoch report = measure(training);
   const Layer& layer = training.layer;
-  Means means =
-      own_means(training, training.rows);
+  Means means = own_means(training, training.rows);
   training.wins = means.counts;
   report.dead_units = std::ranges::count(means.counts, 0);
   // These are the instars whose outputs were measured, so they stay.

@@ -1,73 +1,54 @@
-#include <xxhash.h>
-
 #include "io/safetensors.hpp"
-#include "network/learn/neighbours.hpp"
+#include "network/learn/fingerprint.hpp"
 #include "network/learn/training.hpp"
+#include "ranks/backend.hpp"
 
 namespace cpn::detail {
 namespace {
 
 constexpr std::string_view kFormat = "cpn-checkpoint";
-constexpr std::string_view kVersion = "1";
-
-std::string describe(const Schedule& schedule) {
-  return fmt::format("{}:{}:{}", name_of(schedule.decay), schedule.start, schedule.end);
-}
-
-/// Every option that bears on the bits, but for the given weights.
-std::string describe(const TrainOptions& o) {
-  return fmt::format(
-      "units={} activation={} rule={} epochs={} init={} seed={} missing={} full={} balance={} "
-      "alpha={} beta={} alpha_y={} beta_x={} together={} conscience={} shuffle={} batch_size={} "
-      "restart_dead={} tolerance={} map={}x{} topology={} toroidal={} neighbourhood={} radius={}",
-      o.units, name_of(o.activation), name_of(o.rule), o.epochs, name_of(o.init), o.seed,
-      name_of(o.missing), o.full, o.balance, describe(o.alpha), describe(o.beta),
-      describe(o.alpha_y.value_or(o.alpha)), describe(o.beta_x.value_or(o.beta)), o.together,
-      o.conscience, o.shuffle, o.batch_size, o.restart_dead, o.tolerance, o.map.width, o.map.height,
-      name_of(o.map.topology), o.map.toroidal, name_of(o.neighbourhood), describe(radius_of(o)));
-}
-
-/// A hash of the values as float32, so that their type, strides and memory do not matter.
-std::string describe(Backend& backend, InputView values) {
-  if (!values.given()) return "none";
-  const Rows rows = plain_rows("train", "a given start", values, Missing::mask);
-  const std::int64_t at_once = std::max((1 << 18) / rows.dim(), 1);
-  std::vector<float> buffer;
-  XXH64_hash_t hash = 0;
-  for (std::int64_t first = 0; first < rows.count(); first += at_once) {
-    const std::int64_t count = std::min(at_once, rows.count() - first);
-    buffer.resize(count * rows.dim());
-    backend.read(rows.slice(first, count), {}, {buffer.data(), count, rows.dim()});
-    std::ranges::replace_if(buffer, rules::kIsNan, rules::not_a_number());
-    hash = XXH3_64bits_withSeed(buffer.data(), buffer.size() * sizeof(float), hash);
-  }
-  return fmt::format("{}x{}:{:016x}", rows.count(), rows.dim(), hash);
-}
+constexpr std::string_view kVersion = "2";
 
 std::string outstar_name(std::size_t target) { return target == 0 ? "outstar" : "reverse_outstar"; }
+
+/// The file as rank 0 finds it, so that the others need not see it; nothing if there is none.
+std::optional<Safetensors> load_on_all(Ranks& ranks, const std::filesystem::path& path) {
+  const auto bytes = std::make_shared<std::vector<std::byte>>();
+  std::error_code unknown;
+  if (ranks.rank() == 0 && (std::filesystem::exists(path, unknown) || unknown)) {
+    const Safetensors file = Safetensors::load(path);
+    if (ranks.size() == 1) return file;
+    *bytes = file.to_bytes();
+  }
+  ranks.broadcast(*bytes);
+  if (bytes->empty()) return std::nullopt;
+  return Safetensors::parse({fmt::format("'{}'", path.string()), *bytes, bytes});
+}
 
 }  // namespace
 
 Checkpoint::Checkpoint(Training& training) : training_(&training) {
   const TrainOptions& options = training.options;
   if (options.checkpoint.empty()) return;
-  options_ = describe(options);
+  options_ = fingerprint(options);
   const InputView y =
       training.targets.empty() ? InputView() : training.targets[0].rows.first.values;
-  for (const InputView values :
-       {training.rows.first.values, y, options.initial_instar, options.initial_outstar}) {
-    data_ += describe(training.backend, values) + " ";
+  Backend& backend = training.backend;
+  for (const InputView own : {training.rows.first.values, y}) {
+    data_ += fingerprint(backend, own, ranks_of(backend)) + " ";
+  }
+  for (const InputView start : {options.initial_instar, options.initial_outstar}) {
+    data_ += fingerprint(backend, start) + " ";
   }
 }
 
 bool Checkpoint::resume() {
   Training& training = *training_;
   const std::filesystem::path& path = training.options.checkpoint;
-  std::error_code unknown;
-  if (!training.options.resume || (!std::filesystem::exists(path, unknown) && !unknown)) {
-    return false;
-  }
-  const Safetensors file = Safetensors::load(path);
+  if (!training.options.resume) return false;
+  const std::optional<Safetensors> found = load_on_all(ranks_of(training.backend), path);
+  if (!found) return false;
+  const Safetensors& file = *found;
   if (file.text("format") != kFormat) file.reject("it is not a checkpoint");
   if (file.text("version") != kVersion) file.reject("it is a checkpoint of another release");
   if (file.text("options") != options_) {
@@ -100,6 +81,7 @@ bool Checkpoint::resume() {
 void Checkpoint::save() {
   const Training& training = *training_;
   if (training.options.checkpoint.empty() || training.epoch == saved_epoch_) return;
+  if (ranks_of(training.backend).rank() != 0) return;
   Safetensors file;
   file.metadata = {{"format", std::string(kFormat)},
                    {"version", std::string(kVersion)},

@@ -1,6 +1,7 @@
 // Where the instars start.
 #include "cpu/primitives.hpp"
 #include "network/learn/training.hpp"
+#include "ranks/backend.hpp"
 
 namespace cpn::detail {
 namespace {
@@ -33,25 +34,29 @@ class GapFiller {
 /// proposed by that weight, and accepted with the probability current / stale, for which only the
 /// few centres since that pass need scoring. Accepted rows so follow the current distances. A new
 /// pass, batched over those centres, runs when too many proposals fail.
+///
+/// A rank keeps the weights of its own rows. All ranks draw the same proposals, and judge them
+/// alike.
 class KMeansPlusPlus {
  public:
   KMeansPlusPlus(Backend& backend, const Rows& rows, const TrainOptions& options,
                  const GapFiller& filler, Table centres)
       : backend_(backend),
+        ranks_(ranks_of(backend)),
         rows_(rows),
+        own_rows_(ranks_.locate(rows.count())),
         filler_(filler),
         wanted_(options.units),
         candidates_(options.seed, Draws::Use::candidate),
         acceptances_(options.seed, Draws::Use::acceptance),
         centres_(std::move(centres)),
         stale_(rows.count(), rules::infinity()),
-        scores_(rows.count()),
         cumulative_(rows.count()) {}
 
   Table run() {
     while (centres_.units() < wanted_) {
       update_weights();
-      if (cumulative_.back() == 0) {
+      if (weight_.total == 0) {
         refuse_faint_rows(backend_, rows_, centres_);
         break;  // Every row is a centre already.
       }
@@ -61,46 +66,74 @@ class KMeansPlusPlus {
   }
 
  private:
-  void update_weights() {
-    if (scored_ < centres_.units()) {
-      Table fresh(centres_.units() - scored_, centres_.dim());
-      std::copy(centres_.row(scored_), centres_.row(centres_.units()), fresh.overwrite().data());
-      Layer layer(Activation::euclidean, std::move(fresh));
-      layer.take_faint_rows();
-      const Query query = {.layer = &layer, .rows = rows_, .scores = {scores_.data(), count(), 1}};
-      run_paced(backend_, query, {"start", scored_, wanted_}, /*advances=*/false);
-      for (std::int64_t r = 0; r < count(); ++r) {
-        stale_[r] = rules::is_nan(scores_[r]) ? 0 : std::min(stale_[r], scores_[r]);
+  static constexpr int kAtOnce = 64;
+
+  void score_fresh_centres() {
+    Table fresh(centres_.units() - scored_, centres_.dim());
+    std::copy(centres_.row(scored_), centres_.row(centres_.units()), fresh.overwrite().data());
+    Layer layer(Activation::euclidean, std::move(fresh));
+    layer.take_faint_rows();
+    constexpr std::int64_t kScoresAtOnce = 1 << 22;
+    Storage<float> scores(std::min(count(), kScoresAtOnce));
+    const auto score = [&](std::int64_t first, std::int64_t rows) {
+      backend_.recall(
+          {.layer = &layer, .rows = rows_.slice(first, rows), .scores = {scores.data(), rows, 1}});
+      for (std::int64_t r = 0; r < rows; ++r) {
+        stale_[first + r] = rules::is_nan(scores[r]) ? 0 : std::min(stale_[first + r], scores[r]);
       }
-      scored_ = centres_.units();
-    }
+    };
+    in_stretches(backend_, layer, count(), kScoresAtOnce, {"start", scored_, wanted_},
+                 /*advances=*/false, score);
+    scored_ = centres_.units();
+  }
+
+  void update_weights() {
+    if (scored_ < centres_.units()) score_fresh_centres();
+    // No weight is negative, so their bits order them.
+    std::int64_t peak = 0;
+    for (const float weight : stale_) peak = std::max<std::int64_t>(peak, to_word(weight));
+    ranks_.max({&peak, 1});
     // Whole weights of at most 2^32, rounded up so that no distinct row is lost.
-    const double largest = std::ranges::max(stale_);
+    const double largest = from_word(peak);
     const double scale = largest > 0 ? 0x1p32 / largest : 0;
-    std::uint64_t total = 0;
+    std::int64_t total = 0;
     for (std::int64_t r = 0; r < count(); ++r) {
-      total += scored_ == 0 ? 1 : static_cast<std::uint64_t>(std::ceil(stale_[r] * scale));
+      total += scored_ == 0 ? 1 : static_cast<std::int64_t>(std::ceil(stale_[r] * scale));
       cumulative_[r] = total;
     }
+    weight_ = ranks_.locate(total);
+  }
+
+  /// The next proposals: their rows, and then their stale weights as words.
+  std::array<std::int64_t, 2 * kAtOnce> draw() {
+    std::array<std::int64_t, 2 * kAtOnce> drawn = {};
+    for (int c = 0; c < kAtOnce; ++c) {
+      const auto point = static_cast<std::int64_t>(candidates_.below(weight_.total, drawn_ + c));
+      if (!weight_.holds(point)) continue;
+      const std::int64_t row =
+          std::ranges::upper_bound(cumulative_, point - weight_.first) - cumulative_.begin();
+      drawn[c] = own_rows_.first + row;
+      drawn[kAtOnce + c] = to_word(stale_[row]);
+    }
+    ranks_.sum(drawn);
+    return drawn;
   }
 
   /// Accepts centres until a pass is the cheaper way on.
   void propose() {
-    constexpr int kAtOnce = 64;
-    std::vector<std::int64_t> picks(kAtOnce);
     Table read(kAtOnce, rows_.dim());
     const MatrixView<float> values = read.overwrite();
     for (std::int64_t proposed = 0;; proposed += kAtOnce, drawn_ += kAtOnce) {
       const std::int64_t fresh = centres_.units() - scored_;
-      if (proposed > 16 * fresh + 4 * kAtOnce || proposed * fresh > 16 * count() + 4096) return;
-      for (int c = 0; c < kAtOnce; ++c) {
-        const std::uint64_t point = candidates_.below(cumulative_.back(), drawn_ + c);
-        picks[c] = std::ranges::upper_bound(cumulative_, point) - cumulative_.begin();
+      if (proposed > 16 * fresh + 4 * kAtOnce || proposed * fresh > 16 * own_rows_.total + 4096) {
+        return;
       }
-      backend_.read(rows_, picks, values);
+      const auto drawn = draw();
+      backend_.read(rows_, std::span(drawn).first(kAtOnce), values);
       for (int c = 0; c < kAtOnce; ++c) {
         float* row = values.row(c);
-        if (!accepts(row, acceptances_.fraction(drawn_ + c) * stale_[picks[c]])) continue;
+        const float stale = from_word(drawn[kAtOnce + c]);
+        if (!accepts(row, acceptances_.fraction(drawn_ + c) * stale)) continue;
         filler_.fill(row);
         centres_.set(centres_.units(), row);
         if (scored_ > 0 && centres_.units() < wanted_) continue;
@@ -118,9 +151,15 @@ class KMeansPlusPlus {
   }
 
   std::int64_t count() const { return rows_.count(); }
+  static std::int32_t to_word(float weight) { return std::bit_cast<std::int32_t>(weight); }
+  static float from_word(std::int64_t word) {
+    return std::bit_cast<float>(static_cast<std::int32_t>(word));
+  }
 
   Backend& backend_;
+  Ranks& ranks_;
   const Rows& rows_;
+  Portion own_rows_;
   const GapFiller& filler_;
   std::int64_t wanted_;
   Draws candidates_;
@@ -129,9 +168,24 @@ class KMeansPlusPlus {
   std::int64_t scored_ = 0;  ///< the centres that `stale_` knows
   std::int64_t drawn_ = 0;
   std::vector<float> stale_;
-  std::vector<float> scores_;
-  std::vector<std::uint64_t> cumulative_;
+  std::vector<std::int64_t> cumulative_;  ///< of this rank's whole weights
+  Portion weight_;                        ///< their sum, among those of all ranks
 };
+
+/// The first `options.units` of `Draws::permutation` over the rows of all ranks, without the rest.
+std::vector<std::int64_t> random_rows(Ranks& ranks, const Rows& rows, const TrainOptions& options) {
+  const Draws draws(options.seed, Draws::Use::start);
+  const Portion own = ranks.locate(rows.count());
+  std::vector<std::int64_t> picks = draws.permutation(std::min(options.units, own.total));
+  // Each later row takes the place that it draws, so the highest to draw a place keeps it.
+  for (std::int64_t row = std::max(own.first, options.units); own.holds(row); ++row) {
+    if (const std::uint64_t place = draws.below(row + 1, row); place < picks.size()) {
+      picks[place] = row;
+    }
+  }
+  ranks.max(picks);
+  return picks;
+}
 
 Table random_unit_vectors(Rows rows, const TrainOptions& options) {
   rows.first.normalise = rows.second.normalise = true;
@@ -202,9 +256,7 @@ Table starting_instars(Backend& backend, const Rows& rows, const TrainOptions& o
   if (options.initial_instar.given()) return given_instars(backend, rows, options.initial_instar);
   if (options.init == Start::unit_vectors) return random_unit_vectors(rows, options);
   if (options.init == Start::rows) {
-    auto picks = Draws(options.seed, Draws::Use::start).permutation(rows.count());
-    picks.resize(std::min(options.units, rows.count()));
-    return rows_as_instars(backend, rows, picks);
+    return rows_as_instars(backend, rows, random_rows(ranks_of(backend), rows, options));
   }
 
   const GapFiller filler(backend, rows);

@@ -5,6 +5,7 @@
 #include "network/learn/arrange.hpp"
 #include "network/learn/training.hpp"
 #include "network/pairs.hpp"
+#include "ranks/backend.hpp"
 
 namespace cpn::detail {
 namespace {
@@ -222,8 +223,9 @@ Network Network::train(Context& context, InputView x, const Targets& y,
   const StandardFloatMode mode;
   Backend& backend = context.backend();
   check_options(options);
-  if (x.rows() == 0) fail("train: x has no rows");
-  Pairs pairs("train", x, y, options.missing);
+  Ranks& ranks = ranks_of(backend);
+  if (ranks.locate(x.rows()).total == 0) fail("train: x has no rows");
+  Pairs pairs("train", x, y, options.missing, {}, ranks);
   Model model = pairs.empty_model(
       {.activation = options.activation, .full = options.full, .balance = options.balance});
   pairs.hold(backend);
