@@ -19,6 +19,9 @@ struct Fitted;
 
 /// What is done to a row before it meets the units.
 enum class Scaling : std::uint8_t {
+  /// `standard`, but `range` where the columns plainly share one bounded scale, as pixels and
+  /// fingerprint bits do. A deviation would there blow up the columns that are seldom set.
+  automatic,
   standard,  ///< each column to mean 0 and standard deviation 1
   range,     ///< each column to [0, 1]
   snv,       ///< each row to mean 0 and standard deviation 1, as for spectra
@@ -27,7 +30,7 @@ enum class Scaling : std::uint8_t {
 
 /// What decides the winners in training. A prediction is always from x alone.
 enum class WinnersOn : std::uint8_t {
-  automatic,  ///< `xy` where there are targets
+  automatic,  ///< `xy` for classes under `euclidean`, and otherwise `x`
   x,
   xy,  ///< as `TrainOptions::full`
 };
@@ -56,7 +59,7 @@ struct Samples {
 };
 
 struct TableOptions {
-  Scaling scaling = Scaling::standard;
+  Scaling scaling = Scaling::automatic;
   WinnersOn winners_on = WinnersOn::automatic;
   /// How predictions are made unless they say otherwise. What is left open is chosen in training.
   std::optional<std::int64_t> k = {};
@@ -133,7 +136,7 @@ class CPN_API TableModel {
   const Schema& schema() const;
   /// The classes, or else the targets, or else the inputs.
   const std::vector<std::string>& output_names() const;
-  Scaling scaling() const;
+  Scaling scaling() const;  ///< never `automatic`
   std::int64_t k() const;
   Blend blend() const;
   Domain domain() const;

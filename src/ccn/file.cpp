@@ -260,5 +260,6 @@ cpn::AnyModel cpn::load_any(const std::filesystem::path& path) {
   using namespace ccn;
   if (format == kNeuronFormat) return read(NeuronMemory::load, NeuronMemory::from_bytes);
   if (format == kRecordFormat) return read(RecordMemory::load, RecordMemory::from_bytes);
+  if (format == "cpn-table") return read(TableModel::load, TableModel::from_bytes);
   return read(Network::load, Network::from_bytes);
 }

@@ -9,6 +9,7 @@
 
 #include "cpn/ccn.hpp"
 #include "cpn/context.hpp"
+#include "cpn/table_rows.hpp"
 #include "cpn/training.hpp"
 #include "network/fail.hpp"
 
@@ -38,6 +39,13 @@ constexpr auto names(Topology /*tag*/) {
 }
 constexpr auto names(Neighbourhood /*tag*/) {
   return std::array{"neighbourhood", "gaussian", "bubble"};
+}
+constexpr auto names(Scaling /*tag*/) {
+  return std::array{"scaling", "auto", "standard", "range", "snv", "none"};
+}
+constexpr auto names(WinnersOn /*tag*/) { return std::array{"winners_on", "auto", "x", "xy"}; }
+constexpr auto names(TargetType /*tag*/) {
+  return std::array{"target_type", "auto", "classes", "numbers"};
 }
 constexpr auto names(ccn::Learners /*tag*/) { return std::array{"learners", "priority", "every"}; }
 constexpr auto names(ccn::Match /*tag*/) { return std::array{"match", "all", "best", "first"}; }
@@ -74,6 +82,9 @@ CPN_NAMED(Start)
 CPN_NAMED(Decay)
 CPN_NAMED(Topology)
 CPN_NAMED(Neighbourhood)
+CPN_NAMED(Scaling)
+CPN_NAMED(WinnersOn)
+CPN_NAMED(TargetType)
 CPN_NAMED(ccn::Learners)
 CPN_NAMED(ccn::Match)
 
