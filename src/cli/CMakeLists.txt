@@ -1,10 +1,11 @@
 add_subdirectory(bench)
 
 set(options options/bench.cpp options/ccn.cpp options/learning.cpp options/parser.cpp
-            options/querying.cpp options/shared.cpp)
+            options/querying.cpp options/shared.cpp options/table.cpp)
 add_library(cpn_cli STATIC
   bench/command.cpp ${options}
-  ccn.cpp cli.cpp eval.cpp files.cpp info.cpp learn.cpp learning.cpp progress.cpp queries.cpp
+  table/eval.cpp table/learn.cpp table/recall.cpp table/session.cpp
+  ccn.cpp cli.cpp eval.cpp figures.cpp files.cpp info.cpp learn.cpp learning.cpp progress.cpp queries.cpp
   recall.cpp report.cpp signals.cpp thresholds.cpp)
 target_include_directories(cpn_cli PUBLIC ..)
 target_link_libraries(cpn_cli PUBLIC cpn::cpn

@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <map>
 
+#include "cli/figures.hpp"
 #include "cli/files.hpp"
 #include "cli/queries.hpp"
 #include "cli/report.hpp"
@@ -10,35 +12,36 @@
 namespace cpn::cli {
 namespace {
 
-struct Tally {
-  std::int64_t no_winner = 0;
-  double seconds = 0;  ///< spent recalling
-};
-
 /// A row with no winner counts as wrong.
-Tally measure_accuracy(Queries& queries, const RecallOptions& options, InputView x, InputView y,
-                       Report& report) {
-  const std::vector<std::int64_t> truth = to_labels(y);
+EvalRun measure_accuracy(Queries& queries, const RecallOptions& options, InputView x, InputView y,
+                         Report& report) {
+  // Labels that the model lacks follow its own.
+  std::vector<std::int64_t> classes;
+  std::map<std::int64_t, std::int32_t> indices;
+  const auto index_of = [&](std::int64_t label) {
+    const auto [entry, added] = indices.emplace(label, classes.size());
+    if (added) classes.push_back(label);
+    return entry->second;
+  };
+  std::ranges::for_each(queries.network.classes(), index_of);
+  std::vector<std::int32_t> truth(y.rows());
+  std::ranges::transform(to_labels(y), truth.begin(), index_of);
+
   const Stopwatch stopwatch;
   const std::vector<std::int32_t> found = queries.network.classify(queries.context, x, options);
-  Tally tally = {.seconds = stopwatch.seconds()};
-  std::int64_t correct = 0;
-  for (std::int64_t row = 0; row < x.rows(); ++row) {
-    if (found[row] < 0) {
-      ++tally.no_winner;
-    } else if (queries.network.classes()[found[row]] == truth[row]) {
-      ++correct;
-    }
-  }
-  const double accuracy = static_cast<double>(correct) / x.rows();
-  report.add("accuracy", accuracy, fmt::format("{:.2f}%", 100 * accuracy));
-  report.add("correct", correct);
-  return tally;
+  const double seconds = stopwatch.seconds();
+  Confusion confusion(std::ssize(classes));
+  confusion.add(truth, found);
+  std::vector<std::string> labels(classes.size());
+  std::ranges::transform(classes, labels.begin(), [](auto label) { return std::to_string(label); });
+  add_figures(report, confusion, labels);
+  report.add_detail("classes", classes);
+  return {x.rows(), std::ranges::count(found, -1), options.k, seconds};
 }
 
 /// Over all values but those of rows with no winner, and those masked in the truth.
-Tally measure_rmse(Queries& queries, const RecallOptions& options, const Cue& cue, InputView truth,
-                   Report& report) {
+EvalRun measure_rmse(Queries& queries, const RecallOptions& options, const Cue& cue,
+                     InputView truth, Report& report) {
   const bool forward = cue.x.given();
   const char* const name = forward ? "y" : "x";
   const std::int64_t cols = forward ? queries.network.outputs() : queries.network.inputs();
@@ -46,21 +49,19 @@ Tally measure_rmse(Queries& queries, const RecallOptions& options, const Cue& cu
     throw InvalidArgument(fmt::format("eval: {} has {} columns but the model answers with {}", name,
                                       truth.cols(), cols));
   }
-  Tally tally;
-  double squares = 0;
-  std::int64_t values = 0;
+  EvalRun run = {.rows = truth.rows(), .k = options.k};
+  Residuals residuals(cols);
   Matrix<float> room(queries.chunk_rows(cue, 2 * cols), cols);
   queries.in_chunks(cue, room.rows(), [&](const Cue& chunk, std::int64_t count) {
     const MatrixView<float> answers = room.view().slice(0, count);
     const Stopwatch stopwatch;
     queries.network.recall_into(queries.context, chunk,
                                 forward ? Results{.y = answers} : Results{.x = answers}, options);
-    tally.seconds += stopwatch.seconds();
+    run.seconds += stopwatch.seconds();
 
     const Matrix<float> expected = to_floats(truth.slice(chunk.first_row, count));
     for (std::int64_t r = 0; r < count; ++r) {
-      const bool answered = !std::isnan(answers(r, 0));
-      tally.no_winner += answered ? 0 : 1;
+      run.no_winner += std::isnan(answers(r, 0)) ? 1 : 0;
       for (std::int64_t c = 0; c < cols; ++c) {
         const double value = expected(r, c);
         if (std::isnan(value) && options.missing == Missing::mask) continue;
@@ -69,18 +70,16 @@ Tally measure_rmse(Queries& queries, const RecallOptions& options, const Cue& cu
                                             chunk.first_row + r, c,
                                             std::isnan(value) ? "; --missing mask skips it" : ""));
         }
-        if (!answered) continue;
-        squares += (answers(r, c) - value) * (answers(r, c) - value);
-        ++values;
       }
     }
+    residuals.add(expected, answers);
   });
-  report.add("rmse", std::sqrt(squares / values), values > 0 ? "" : "none");
-  return tally;
+  add_figures(report, residuals);
+  return run;
 }
 
-Tally measure(const EvalArguments& arguments, Queries& queries, const Array& x, const Array& y,
-              Report& report) {
+EvalRun measure(const EvalArguments& arguments, Queries& queries, const Array& x, const Array& y,
+                Report& report) {
   if (arguments.labels && !queries.labelled()) {
     throw InvalidArgument("--labels: the model has no classes; store or train it with --labels");
   }
@@ -104,17 +103,12 @@ void eval(const EvalArguments& arguments) {
   const Array x = read_array(arguments.x);
   const Array y = read_if_given(arguments.y);
   Report report;
-  Tally tally;
   try {
-    tally = measure(arguments, queries, x, y, report);
+    const EvalRun run = measure(arguments, queries, x, y, report);
+    add_run(report, run, queries.context);
   } catch (const InvalidArgument& error) {
     refuse_with_files(error, {{"x", arguments.x, x}, {"y", arguments.y, y}});
   }
-  report.add("rows", x.rows());
-  report.add("no_winner", tally.no_winner);
-  report.add("k", arguments.options.k);
-  report.add("seconds", tally.seconds, fmt::format("{:.3f}", tally.seconds));
-  report.add("backend", queries.context.description());
   queries.bar.clear();
   report.print(arguments.json);
 }

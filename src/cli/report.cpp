@@ -39,6 +39,9 @@ void Report::print(bool json) const {
     for (const Fact& fact : facts_) {
       std::visit([&](const auto& held) { object[fact.key] = held; }, fact.value);
     }
+    for (const auto& detail : details_) {
+      std::visit([&](const auto& held) { object[detail.first] = held; }, detail.second);
+    }
     return cli::print(object.dump() + "\n");
   }
   std::size_t width = 0;
@@ -49,7 +52,7 @@ void Report::print(bool json) const {
     std::ranges::replace(label, '_', ' ');
     lines += fmt::format("{:<{}}  {}\n", label, width, fact.text);
   }
-  cli::print(lines);
+  cli::print(lines + paragraphs_);
 }
 
 }  // namespace cpn::cli

@@ -1,5 +1,5 @@
 if(TARGET cpn_command)
-  cpn_add_tests(cli_tests SOURCES cli_test.cpp process.cpp)
+  cpn_add_tests(cli_tests SOURCES cli_test.cpp process.cpp table_test.cpp)
   target_compile_definitions(cli_tests PRIVATE CPN_COMMAND="$<TARGET_FILE:cpn_command>")
   target_link_libraries(cli_tests PRIVATE cpn_measuring nlohmann_json::nlohmann_json)
   add_dependencies(cli_tests cpn_command)

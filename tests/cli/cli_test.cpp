@@ -9,6 +9,7 @@
 #include "../io/files.hpp"
 #include "cli/bench/results.hpp"
 #include "cli/bench/workload.hpp"
+#include "command_test.hpp"
 #include "cpn/io.hpp"
 #include "cpn/network.hpp"
 #include "process.hpp"
@@ -24,7 +25,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-class Command : public ::testing::Test {
+class Command : public CommandTest {
  protected:
   Command() {
     put("x", Matrix<float>{{0, 0}, {4, 0}, {0, 4}});
@@ -40,25 +41,6 @@ class Command : public ::testing::Test {
   }
   Matrix<float> get(const std::string& name) { return to_floats(read_array(folder / name)); }
   Network model(const std::string& name = "m") { return Network::load(folder / name); }
-  Outcome run(const std::string& arguments) { return Process(folder.path(), arguments).finish(); }
-
-  /// The standard output of a command that must succeed.
-  std::string cpn(const std::string& arguments) {
-    const Outcome outcome = run(arguments);
-    EXPECT_EQ(outcome.status, 0) << arguments << "\n" << outcome.err;
-    return outcome.out;
-  }
-
-  /// Also checks that nothing is printed as a result, and no file appears.
-  void expect_refusal(const std::string& arguments, std::string_view cause, int status = 1) {
-    SCOPED_TRACE(arguments);
-    const auto files = files_in(folder.path());
-    const Outcome outcome = run(arguments);
-    EXPECT_EQ(outcome.status, status);
-    EXPECT_THAT(outcome.err, HasSubstr(cause));
-    EXPECT_EQ(outcome.out, "");
-    EXPECT_EQ(files_in(folder.path()), files);
-  }
 
   void expect_training(const std::string& arguments, const TrainOptions& options) {
     cpn("train --x many-x.npy --y many-y.npy -o m " + arguments);
@@ -73,7 +55,6 @@ class Command : public ::testing::Test {
     return {folder.path(), "recall m big.npy --device reference --threads 1 -o old.csv", terminal};
   }
 
-  TempFolder folder;
   Context context{{.device = "cpu"}};
   const Matrix<float> many_x = gaussian(200, 5, 1);
   const Matrix<float> many_y = gaussian(200, 2, 2);

@@ -35,7 +35,7 @@ void add_ccn_recall(Command ccn) {
   data.output("-o,--output", arguments.output, "CSV: each cue's record, and how many tied")
       .shows("-");
   data.choice("--match", arguments.match, "all fields, the best record, or the first with any");
-  data.flag("--verbatim", arguments.verbatim, "Put no ' before text that looks like a formula");
+  add_verbatim(data, arguments.verbatim);
   add_reading(command, arguments);
 }
 

@@ -16,20 +16,90 @@ Option add_rate(const Group& group, const std::string& name, Rate& value, const 
                     [&value](const std::string& given) { value = Schedule::parse(given); });
 }
 
-/// @param options StoreOptions or TrainOptions
-template <class Options>
-void add_learning(Command command, LearnArguments& arguments, Options& options) {
+void add_roles(Command command, TableArguments& table, Option path) {
+  const Group columns(command, "A table's columns (every other column of numbers is an input)");
+  const Option target = add_columns(columns, "--target", table.roles.targets, "What to predict");
+  columns.choice("--target-type", table.roles.target_type, "auto, classes or numbers")
+      .needs(target);
+  const Group model(command, "A table's model");
+  for (const Option option :
+       {target, add_columns(columns, "--id", table.roles.ids, "What names the rows"),
+        add_columns(columns, "--drop", table.roles.drop, "What to leave out"),
+        model.choice("--scale", table.options.scaling,
+                     "standard, range, snv or none; auto is standard but for pixels or bits"),
+        model.number("-k", table.options.k, "Winners for each row; by default what errs least"),
+        model.choice("--blend", table.options.blend, "As in recall; auto takes what errs least"),
+        model.number("--coverage", table.options.coverage, "The share of rows in the domain")}) {
+    option.needs(path);
+  }
+  for (const Option option : add_table_reading(command, table)) option.needs(path);
+}
+
+/// @param Arguments StoreArguments or TrainArguments
+template <class Arguments>
+void add_learning(Command command, Arguments& arguments, TableArguments& table) {
   const Group data(command, "Data");
-  data.input("--x", arguments.x, "Inputs, one to a row").required();
-  const Option y = data.input("--y", arguments.y, "Their outputs; without it, each row is its own");
+  const Option path = data.input("TABLE", table.path, "A CSV file, in place of --x");
+  const Option x =
+      data.input("--x", arguments.x, "An array of inputs, one to a row").excludes(path);
+  const Option y = data.input("--y", arguments.y, "Their outputs; without it, each row is its own")
+                       .excludes(path);
   data.flag("--labels", arguments.labels, "Take y's whole numbers as classes").needs(y);
-  data.output("-o,--output", arguments.model, "The model to write").required();
+  const Option model = data.output("-o,--output", arguments.model,
+                                   "The model to write; for a table, a new file by default");
+  add_missing(data, arguments.options.missing, table);
+  add_roles(command, table, path);
 
   const Group network(command, "Network");
-  network.choice("--activation", options.activation, "euclidean, cosine or dot");
-  network.choice("--missing", options.missing, "What NaN means: error or mask");
-  const Option full = network.flag("--full", options.full, "Also recall x from y");
-  network.number("--balance", options.balance, "The weight of y beside x, in (0, 1)").needs(full);
+  network.choice("--activation", arguments.options.activation, "euclidean, cosine or dot");
+  network.flag("--full", arguments.options.full, "Also recall x from y");
+  const Option balance =
+      network.number("--balance", arguments.options.balance, "The weight of y beside x, in (0, 1)");
+  const std::vector thresholds =
+      add_thresholds(command, arguments.thresholds, std::is_same_v<Arguments, StoreArguments>);
+
+  command.checks([=, &arguments, &table] {
+    const WinnersOn winners = table.options.winners_on;
+    if (winners == WinnersOn::x && arguments.options.full) {
+      throw InvalidArgument("--full chooses winners on x and y, so --winners-on cannot be x");
+    }
+    const bool implied = path.given() && winners == WinnersOn::automatic && balance.given() &&
+                         std::is_same_v<Arguments, TrainArguments>;
+    if (winners == WinnersOn::xy || implied) arguments.options.full = true;
+    if (!arguments.options.full) {
+      refuse_given({balance}, std::is_same_v<Arguments, StoreArguments>
+                                  ? "requires --full"
+                                  : "requires --full or --winners-on xy");
+    }
+    if (path.given())
+      return refuse_given(thresholds, "is for arrays; a table's model has a domain");
+    if (!x.given()) throw InvalidArgument("a TABLE or --x is required");
+    if (!model.given()) throw InvalidArgument("--output is required");
+    refuse_marks(table);
+  });
+}
+
+void add_map(Command command, TrainOptions& options, Option units) {
+  const Group group(command, "Map (the winner's neighbours on a grid learn with it)");
+  const auto take_size = [&options](const std::string& given) {
+    const Map size = Map::parse(given);
+    options.map.width = size.width;
+    options.map.height = size.height;
+  };
+  const Option map = group.text("--map", "WxH", "Such as 10x10", take_size).excludes(units);
+  group.choice("--topology", options.map.topology, "hexagonal or rectangular").needs(map);
+  group.flag("--toroidal", options.map.toroidal, "Opposite edges meet").needs(map);
+  group.choice("--neighbourhood", options.neighbourhood, "gaussian or bubble").needs(map);
+  add_rate(group, "--radius", options.radius, "Such as 2 or linear:5:0.5; by default it shrinks")
+      .needs(map);
+}
+
+void store_either(const WithTable<StoreArguments>& given) {
+  given.table.path.empty() ? store(given.common) : store_table(given.common, given.table);
+}
+
+void train_either(const WithTable<TrainArguments>& given) {
+  given.table.path.empty() ? train(given.common) : train_table(given.common, given.table);
 }
 
 void take_init(const std::string& given, TrainArguments& arguments) {
@@ -47,21 +117,24 @@ void take_init(const std::string& given, TrainArguments& arguments) {
 
 void add_store(Command program) {
   const Command command = program.add("store", "Make a unit of each pair, without training");
-  auto& arguments = command.runs(store);
-  add_learning(command, arguments, arguments.options);
-  add_thresholds(command, arguments.thresholds, true);
-  add_machine(command, arguments.machine);
+  auto& arguments = command.runs(store_either);
+  add_learning(command, arguments.common, arguments.table);
+  add_machine(command, arguments.common.machine);
+  command.option("--full").excludes(command.option("TABLE"));
 }
 
 void add_train(Command program) {
   const Command command = program.add("train", "Learn a smaller set of units from the pairs");
-  auto& arguments = command.runs(train);
+  auto& both = command.runs(train_either);
+  TrainArguments& arguments = both.common;
   TrainOptions& options = arguments.options;
-  add_learning(command, arguments, options);
+  add_learning(command, arguments, both.table);
 
   const Group group(command, "Training");
   const Option units = group.number("--units", options.units, "The most hidden units");
   group.choice("--rule", options.rule, "batch, minibatch or online");
+  group.choice("--winners-on", both.table.options.winners_on,
+               "x, or xy as --full; auto is xy for a table's classes");
   group.number("--epochs", options.epochs, "The most passes over the rows");
   group
       .text("--init", "NAME|FILE", "kmeans++, rows, classes, unit_vectors, or an array of instars",
@@ -96,7 +169,7 @@ void add_train(Command program) {
       online.number("--conscience", options.conscience,
                     "Bench a unit above this multiple of its share of wins"),
       online.input("--init-outstar", arguments.initial_outstar, "An array of starting outstars")};
-  add_thresholds(command, arguments.thresholds, false);
+  add_map(command, options, units);
   add_machine(command, arguments.machine);
   add_split(command, arguments.split);
 

@@ -78,7 +78,9 @@ int Command::run(int argc, const char* const* argv, const std::function<void(Com
   CLI::App app("Counterpropagation networks and associative memories, exact on CPUs and GPUs.",
                "cpn");
   app.formatter(std::make_shared<BriefHelp>());
-  app.footer("Arrays are .npy, IDX, .fvecs, .ivecs or .bvecs files, gzipped or not.");
+  app.footer(
+      "Tables are CSV files. Arrays are .npy, IDX, .fvecs, .ivecs or .bvecs files, gzipped or "
+      "not.");
   app.set_version_flag("--version", fmt::format("cpn {}", version()));
   app.require_subcommand(0, 1);
   Steps steps;

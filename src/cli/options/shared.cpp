@@ -39,6 +39,10 @@ std::vector<Option> add_thresholds(Command command, ThresholdArguments& argument
   return options;
 }
 
+Option add_verbatim(const Group& group, bool& verbatim) {
+  return group.flag("--verbatim", verbatim, "Put no ' before text that looks like a formula");
+}
+
 std::vector<Option> add_csv(const Group& group, CsvOptions& options) {
   const auto take_delimiter = [&options](const std::string& given) {
     if (given.size() != 1 && given != "tab" && given != "space") {
