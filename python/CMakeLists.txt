@@ -19,7 +19,8 @@ foreach(module IN LISTS modules)
 endforeach()
 
 nanobind_add_module(cpn_python NB_DOMAIN cpn NB_SUPPRESS_WARNINGS
-                    src/arrays.cpp src/ccn.cpp src/context_pool.cpp src/module.cpp src/options.cpp)
+                    src/arrays.cpp src/ccn.cpp src/context_pool.cpp src/module.cpp src/options.cpp
+                    src/table.cpp)
 set_target_properties(cpn_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(cpn_python PRIVATE cpn_objects cpn_cli)
 target_compile_options(nanobind-static PRIVATE -w)

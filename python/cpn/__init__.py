@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from cpn import _core, ccn
 from cpn._errors import DeviceError, Error, FileError, InvalidArgument
 from cpn._network import Epoch, Map, Network
+from cpn._table import Predictions, TableModel
 
 __all__ = [
     "DeviceError",
@@ -22,6 +23,8 @@ __all__ = [
     "InvalidArgument",
     "Map",
     "Network",
+    "Predictions",
+    "TableModel",
     "ccn",
     "cuda_device_count",
     "simd_targets",

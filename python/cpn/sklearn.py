@@ -1,23 +1,40 @@
-"""scikit-learn estimators. Distances mix the columns, so scale those that differ in units."""
+"""scikit-learn estimators around `cpn.TableModel`."""
 
 from __future__ import annotations
 
-import math
 import numbers
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 try:
-    from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+    from sklearn.base import (
+        BaseEstimator,
+        ClassifierMixin,
+        MultiOutputMixin,
+        RegressorMixin,
+        is_classifier,
+    )
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 except ImportError as error:
     raise ImportError("cpn.sklearn needs: pip install 'scikit-learn>=1.6'") from error
 
 from cpn._errors import InvalidArgument
-from cpn._network import Activation, Array, Blend, Missing, Network, Rule, Schedule, Start
+from cpn._network import (
+    Activation,
+    Array,
+    Blend,
+    Missing,
+    Neighbourhood,
+    Network,
+    Rule,
+    Schedule,
+    Start,
+    Topology,
+)
+from cpn._table import Predictions, Scaling, TableModel, Units, WinnersOn
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -32,11 +49,20 @@ _PARAMETERS = """
         The most hidden units. "auto" is 4 sqrt(rows), but at least 256, so a small table gets a
         unit for each distinct row. "all" stores every row without training, which is exact
         k-nearest-neighbours.
-    k : int, default=3
-        The winners that share a prediction; all the units, if there are fewer.
+    map : (width, height), "WIDTHxHEIGHT" or None, default=None
+        A grid for the units, which overrides `units`.
+    scaling : {"auto", "standard", "range", "snv", "none"}, default="auto"
+        "auto" is "standard", but "range" where the columns share one bounded scale, as pixels do.
+    winners_on : {"auto", "x", "xy"}, default="auto"
+        What decides the winners in training. "auto" is "xy" for classes.
+    k : int or None, default=None
+        The winners that share a prediction; all the units, if there are fewer. None takes the k
+        that errs least on the training rows, each left out in turn, and under "auto" the blend too.
+    coverage : float, default=0.95
+        The share of rows like those of training for which `in_domain` is to hold.
     activation : {"euclidean", "cosine", "dot"}, default="euclidean"
     blend : {"auto", "proportional", "inverse_distance", "barycentric"}, default="auto"
-    rule, epochs, init, alpha, beta, conscience
+    topology, toroidal, neighbourhood, radius, balance, rule, epochs, init, alpha, beta, conscience
         As in `cpn.Network.train`.
     missing : {"error", "mask"}, default="error"
         Under "mask", NaN in X is a value that was not observed.
@@ -47,7 +73,10 @@ _PARAMETERS = """
 
     Attributes
     ----------
+    model_ : cpn.TableModel
+        Its `save` writes a file that the cpn command takes.
     network_ : cpn.Network
+        The model's network, which takes scaled rows.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only if X had column names.
@@ -57,9 +86,18 @@ _PARAMETERS = """
 class _Estimator(BaseEstimator):
     def __init__(
         self,
-        units: int | Literal["auto", "all"] = "auto",
+        units: Units = "auto",
         *,
-        k: int = 3,
+        map: tuple[int, int] | str | None = None,
+        topology: Topology = "hexagonal",
+        toroidal: bool = False,
+        neighbourhood: Neighbourhood = "gaussian",
+        radius: Schedule | None = None,
+        scaling: Scaling = "auto",
+        winners_on: WinnersOn = "auto",
+        balance: float = 0.5,
+        coverage: float = 0.95,
+        k: int | None = None,
         activation: Activation = "euclidean",
         blend: Blend = "auto",
         rule: Rule = "batch",
@@ -74,6 +112,15 @@ class _Estimator(BaseEstimator):
         threads: int | None = None,
     ) -> None:
         self.units = units
+        self.map = map
+        self.topology = topology
+        self.toroidal = toroidal
+        self.neighbourhood = neighbourhood
+        self.radius = radius
+        self.scaling = scaling
+        self.winners_on = winners_on
+        self.balance = balance
+        self.coverage = coverage
         self.k = k
         self.activation = activation
         self.blend = blend
@@ -97,44 +144,44 @@ class _Estimator(BaseEstimator):
         finite = "allow-nan" if self.missing == "mask" else True
         return validate_data(self, *data, ensure_all_finite=finite, **options)
 
-    def _learn(self, x: NDArray[Any], y: NDArray[Any], labels: bool) -> None:
-        shared: dict[str, Any] = {
-            "activation": self.activation,
-            "labels": labels,
-            "missing": self.missing,
-            "device": self.device,
-            "threads": self.threads,
-        }
-        if self.units == "all":
-            self.network_ = Network.store(x, y, **shared)
-        else:
-            self.network_ = Network.train(
-                x,
-                y,
-                units=max(256, 4 * math.isqrt(len(x))) if self.units == "auto" else self.units,
-                rule=self.rule,
-                epochs=self.epochs,
-                init=self.init,
-                seed=self._seed(),
-                alpha=self.alpha,
-                beta=self.beta,
-                conscience=self.conscience,
-                **shared,
-            )
-        self._outputs(x[:0])  # So that `fit` is what refuses a bad k or blend.
+    def _learn(self, X: Array, y: Array, **checks: Any) -> NDArray[Any]:
+        """Fits `model_`, and returns y as scikit-learn has checked it."""
+        target = getattr(y, "name", None)
+        X, y = self._validate(X, y, **checks)
+        labels = is_classifier(self)
+        if labels:
+            check_classification_targets(y)
+        inputs = getattr(self, "feature_names_in_", None)
+        named = isinstance(target, str) and inputs is not None and target not in inputs
+        options = self.get_params(deep=False)
+        del options["missing"], options["random_state"]
+        self.model_ = TableModel.train(
+            X,
+            y,
+            labels=labels,
+            inputs=inputs,
+            targets=target if named else None,
+            seed=self._seed(),
+            **options,
+        )
+        return np.asarray(y)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, numbers.Integral):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _outputs(self, x: NDArray[Any]) -> NDArray[np.float64]:
-        k = min(self.k, self.network_.units)
-        return np.asarray(self.network_.recall(x, k, self.blend, self.missing), np.float64)
-
-    def _recall(self, X: Array) -> NDArray[np.float64]:
+    def _predict(self, X: Array) -> Predictions:
         check_is_fitted(self)
-        return self._outputs(self._validate(X, reset=False))
+        return self.model_.predict(self._validate(X, reset=False))
+
+    def in_domain(self, X: Array) -> NDArray[np.bool_]:
+        """[rows]: whether each is as near to a unit as rows like those of training are."""
+        return self._predict(X).in_domain
+
+    @property
+    def network_(self) -> Network:
+        return self.model_.network
 
 
 class CPNClassifier(ClassifierMixin, _Estimator):
@@ -146,15 +193,12 @@ class CPNClassifier(ClassifierMixin, _Estimator):
 
     def fit(self, X: Array, y: Array) -> Self:
         """Learns from [rows, features] and [rows] labels of any kind."""
-        X, y = self._validate(X, y)
-        check_classification_targets(y)
-        self.classes_, indices = np.unique(y, return_inverse=True)
-        self._learn(X, indices, labels=True)
+        self.classes_ = np.unique(self._learn(X, y))
         return self
 
     def predict_proba(self, X: Array) -> NDArray[np.float64]:
         """[rows, classes] scores that sum to 1; NaN for a row with nothing observed."""
-        scores = self._recall(X)
+        scores = self._predict(X).outputs.astype(np.float64)
         scores /= scores.sum(axis=1, keepdims=True)
         return scores
 
@@ -175,11 +219,9 @@ class CPNRegressor(MultiOutputMixin, RegressorMixin, _Estimator):
 
     def fit(self, X: Array, y: Array) -> Self:
         """Learns from [rows, features] and [rows] or [rows, outputs] targets."""
-        X, y = self._validate(X, y, multi_output=True, y_numeric=True)
-        self._target_shape = y.shape[1:]
-        self._learn(X, y, labels=False)
+        self._target_shape = self._learn(X, y, multi_output=True, y_numeric=True).shape[1:]
         return self
 
     def predict(self, X: Array) -> NDArray[np.float64]:
         """Targets shaped as in `fit`, to float32's precision; NaN where nothing is observed."""
-        return self._recall(X).reshape(-1, *self._target_shape)
+        return self._predict(X).outputs.astype(np.float64).reshape(-1, *self._target_shape)

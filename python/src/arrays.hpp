@@ -19,6 +19,12 @@ InputView rows_of(const Borrowed& array, const char* name);
 /// As `rows_of`, but an array of one dimension is a column.
 InputView rows_or_column_of(const Borrowed& array, const char* name);
 
+template <class Values>
+nb::object copy_to_numpy(const Values& values) {
+  using T = typename Values::value_type;
+  return nb::ndarray<nb::numpy, const T>(values.data(), {values.size()}).cast(nb::rv_policy::copy);
+}
+
 /// A new array that is yet to be filled.
 template <class T>
 struct Blank {

@@ -12,6 +12,7 @@
 #include "network/backend.hpp"
 #include "options.hpp"
 #include "shared_network.hpp"
+#include "table.hpp"
 
 namespace cpn::python {
 namespace {
@@ -31,12 +32,6 @@ std::span<const T> span_of(const Vector<T>& values) {
 template <class T>
 nb::capsule owner_of(T value) {
   return {new T(std::move(value)), [](void* held) noexcept { delete static_cast<T*>(held); }};
-}
-
-template <class Values>
-nb::object copy_to_numpy(const Values& values) {
-  using T = typename Values::value_type;
-  return nb::ndarray<nb::numpy, const T>(values.data(), {values.size()}).cast(nb::rv_policy::copy);
 }
 
 /// x and y, as `store`, `train` and the changes take them.
@@ -296,6 +291,7 @@ void bind(nb::module_& module) {
   nb::register_exception_translator(translate_error);
   bind_pool(module);
   bind_network(module);
+  bind_table(module);
   bind_ccn(module);
   module.def("version", version)
       .def("simd_targets", simd_targets)

@@ -12,7 +12,12 @@ from cpn.sklearn import CPNClassifier, CPNRegressor
 
 
 @parametrize_with_checks(
-    [CPNClassifier(), CPNRegressor(), CPNClassifier("all"), CPNRegressor(missing="mask")]
+    [
+        CPNClassifier(),
+        CPNRegressor(),
+        CPNClassifier("all"),
+        CPNRegressor(missing="mask", map=(8, 8)),
+    ]
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -36,7 +41,9 @@ def test_the_defaults_compress_a_larger_table():
 
 def test_all_units_is_nearest_neighbours(x, y, q):
     expected = KNeighborsRegressor(3, weights=lambda distance: distance**-2).fit(x, y).predict(q)
-    assert_allclose(CPNRegressor("all").fit(x, y).predict(q), expected, atol=1e-5)
+    assert_allclose(
+        CPNRegressor("all", k=3, scaling="none").fit(x, y).predict(q), expected, atol=1e-5
+    )
 
 
 def test_a_parallel_search_scores_as_a_serial_one():
