@@ -13,7 +13,7 @@ scripts/install-deps test bench checks
 build/venv/bin/pip install --quiet --requirement .ci/requirements.txt
 export PATH=$PWD/build/venv/bin:$PATH
 export CMAKE_GENERATOR=Ninja
-export PTXSIM_DEVICES=2
+export PTXSIM_DEVICES=3
 # Idle threads sleep, so that tests which run side by side do not spin against each other.
 export OMP_WAIT_POLICY=passive
 
@@ -23,5 +23,5 @@ simulate() {
     --output-on-failure --no-tests=error --parallel "$jobs" "${@:3}"
 }
 
-ci_options=(-DCPN_WERROR=ON -DCPN_CUDA=ON -DCPN_BUILD_PYTHON=ON -DCPN_BUILD_BENCH=ON
-  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DPython_EXECUTABLE="$PWD/build/venv/bin/python")
+ci_options=(-DCPN_WERROR=ON -DCPN_CUDA=ON -DCPN_MPI=ON -DCPN_BUILD_PYTHON=ON
+  -DCPN_BUILD_BENCH=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DPython_EXECUTABLE="$PWD/build/venv/bin/python")

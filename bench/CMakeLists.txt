@@ -26,6 +26,9 @@ if(CPN_BUILD_TESTS)
   add_test(NAME bench.check COMMAND cpn_bench --check --scale=0.002 --benchmark_filter=/cpu/|plain)
 endif()
 
+add_executable(cpn_bench_interfaces interfaces.cpp)
+target_link_libraries(cpn_bench_interfaces PRIVATE cpn::cpn)
+
 # Its peer is SQLite, which nothing else needs.
 find_package(SQLite3 QUIET)
 if(NOT SQLite3_FOUND)

@@ -1,7 +1,7 @@
 add_subdirectory(bench)
 
 set(options options/bench.cpp options/ccn.cpp options/learning.cpp options/parser.cpp
-            options/querying.cpp options/shared.cpp options/table.cpp)
+            options/plot.cpp options/querying.cpp options/shared.cpp options/table.cpp)
 add_library(cpn_cli STATIC
   bench/command.cpp ${options}
   table/eval.cpp table/learn.cpp table/recall.cpp table/session.cpp

@@ -15,6 +15,7 @@ void add_commands(Command program) {
   add_recall(program);
   add_eval(program);
   add_info(program);
+  add_plot(program);
   add_ccn(program);
   add_bench(program);
 }

@@ -1,0 +1,1 @@
+target_sources(cpn_objects PRIVATE panels.cpp svg.cpp)

@@ -108,6 +108,9 @@ TEST_F(ModelFiles, VersionOneFilesStillOpen) {
   EXPECT_THAT(recall("cosine").values(), ElementsAre(0, 2));
   EXPECT_THAT(recall("dot").values(), ElementsAre(20));
 
+  EXPECT_THAT(recall("map").values(), ElementsAre(30));
+  EXPECT_EQ(Network::load(fixture("map")).map(), (Map{3, 1, Topology::rectangular, true}));
+
   const Network labelled = Network::load(fixture("labels"));
   EXPECT_THAT(labelled.classes(), ElementsAre(-5, 7));
   EXPECT_THAT(labelled.classify(context, near_last), ElementsAre(1));
@@ -121,7 +124,7 @@ TEST_F(ModelFiles, VersionOneFilesStillOpen) {
 }
 
 TEST_F(ModelFiles, VersionOneIsWrittenAsItAlwaysWas) {
-  for (const char* name : {"auto", "cosine", "dot", "labels", "full"}) {
+  for (const char* name : {"auto", "cosine", "dot", "labels", "full", "map"}) {
     EXPECT_EQ(as_text(Network::load(fixture(name)).to_bytes()), content_of(fixture(name))) << name;
   }
 }

@@ -20,8 +20,8 @@ using ::testing::Not;
 class Plots : public ::testing::Test {
  protected:
   template <class Model>
-  std::string svg(const Model& model, const PlotOptions& options = {}) {
-    write_plot(folder / "map.svg", model, options);
+  std::string svg(const Model& model, const PlotOptions& wanted = {}) {
+    write_plot(folder / "map.svg", model, wanted);
     return (std::ostringstream() << std::ifstream(folder / "map.svg").rdbuf()).str();
   }
 
@@ -57,8 +57,9 @@ TEST_F(Plots, EachPanelShowsEachUnitsValue) {
 TEST_F(Plots, ATablesNamesStayTextAndItsWeightsAreInItsOwnUnits) {
   const Matrix<int> y = {{1}, {0}, {2}, {2}};
   const Schema schema = {{"a<1", "b"}, {"\"kind\""}, {"<b>&", "=1+1", "]]>\x01\uFFFF long"}};
-  const std::string plot = svg(TableModel::train(context, {x, y, schema}, {.winners_on = WinnersOn::x}, options),
-                               {.planes = {"a<1", "=1+1"}});
+  const std::string plot =
+      svg(TableModel::train(context, {x, y, schema}, {.winners_on = WinnersOn::x}, options),
+          {.planes = {"a<1", "=1+1"}});
   EXPECT_THAT(panel(plot, "Top map"),
               AllOf(HasSubstr("unit 0: =1+1<"), HasSubstr("unit 1: &lt;b&gt;&amp;<"),
                     HasSubstr("C: ]]&gt; \uFFFD long<")));

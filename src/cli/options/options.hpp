@@ -11,6 +11,7 @@ void add_train(Command program);
 void add_recall(Command program);
 void add_eval(Command program);
 void add_info(Command program);
+void add_plot(Command program);
 void add_ccn(Command program);
 void add_bench(Command program);
 
