@@ -1,4 +1,6 @@
 // The CUDA backend. Each call makes its GPU current, and hands the work to operations.hpp.
+#include <numeric>
+
 #include "mirrors.hpp"
 #include "network/fail.hpp"
 #include "network/split/streaming.hpp"
@@ -31,6 +33,23 @@ bool is_sooner_done_on_host(const detail::Query& query) {
                                                         query.layer->dim() <=
                                                     kMaxHostWork;
 }
+
+/// The rows of some steps, in that order and on the host, where they read as they do on the GPU.
+struct HostSteps {
+  HostSteps(Workspace& workspace, const Rows& all, Picks picks) : rows(all), order(picks.size()) {
+    std::iota(order.begin(), order.end(), 0);
+    for (int p = 0; p < all.part_count(); ++p) {
+      values[p] = detail::Table(std::ssize(picks), all.part(p).dim());
+      const Rows plain = {.first = {.values = all.part(p).values}, .masked = all.masked};
+      read(workspace, plain, picks, values[p].overwrite());
+      rows.part(p).values = values[p].view();
+    }
+  }
+
+  Rows rows;
+  std::vector<std::int64_t> order;
+  std::array<detail::Table, 2> values = {detail::Table(), detail::Table()};
+};
 
 class CudaBackend final : public detail::Backend {
  public:
@@ -132,6 +151,7 @@ class CudaBackend final : public detail::Backend {
   void recall(const detail::Query& query) override {
     if (options().device == "auto" && is_sooner_done_on_host(query)) return host_->recall(query);
     const Call call(workspace_, "cpn recall");
+    if (query.views_in(Memory::host) > 0) workspace_.require_live_stream("host memory");
     if (needs_streaming(*this, query)) return recall_streamed(*this, query);
     gpu::recall(workspace_, options().search, query);
   }
@@ -167,19 +187,26 @@ class CudaBackend final : public detail::Backend {
   void learn_instars(const detail::Walk& walk, detail::Layer& layer) override {
     const Call call(workspace_, "cpn learn_instars");
     // A walk needs every unit at each step: in float32, in fp16, and with some counts.
-    if (on_host(walk.rows) && !workspace_.has_room(layer.units() * (6 * layer.dim() + 160))) {
-      return host_->learn_instars(walk, layer);
+    if (walk.order.empty() || workspace_.has_room(layer.units() * (6 * layer.dim() + 160))) {
+      return gpu::learn_instars(workspace_, options().search, walk, layer);
     }
-    gpu::learn_instars(workspace_, options().search, walk, layer);
+    if (on_host(walk.rows)) return host_->learn_instars(walk, layer);
+    const HostSteps steps(workspace_, walk.rows, walk.order);
+    detail::Walk copied = walk;
+    copied.rows = steps.rows;
+    copied.order = steps.order;
+    host_->learn_instars(copied, layer);
   }
 
   void learn_outstars(const Rows& rows, Picks order, std::span<const std::int32_t> winners,
                       std::span<const float> rates, MatrixView<float> outstar) override {
     const Call call(workspace_, "cpn learn_outstars");
-    if (on_host(rows) && !workspace_.has_room(outstar.rows() * outstar.cols() * 4)) {
-      return host_->learn_outstars(rows, order, winners, rates, outstar);
+    if (order.empty() || workspace_.has_room(outstar.rows() * outstar.cols() * 4)) {
+      return gpu::learn_outstars(workspace_, rows, order, winners, rates, outstar);
     }
-    gpu::learn_outstars(workspace_, rows, order, winners, rates, outstar);
+    if (on_host(rows)) return host_->learn_outstars(rows, order, winners, rates, outstar);
+    const HostSteps steps(workspace_, rows, order);
+    host_->learn_outstars(steps.rows, steps.order, winners, rates, outstar);
   }
 
   Workspace& workspace() { return workspace_; }

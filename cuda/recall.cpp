@@ -70,7 +70,6 @@ void read(Workspace& workspace, const detail::Rows& rows, Picks picks, MatrixVie
 void recall(Workspace& workspace, Search search, const detail::Query& query) {
   const Batch batch = batch_of(workspace, query);
   const bool waits = batch.cargo > 0;
-  if (waits) workspace.require_live_stream("host memory");
 
   const detail::Layer& layer = *query.layer;
   const DeviceLayer on_device = layer_on_device(workspace, layer);

@@ -75,7 +75,10 @@ DeviceScope::~DeviceScope() {
 }
 
 void Release::operator()(std::byte* memory) const noexcept {
-  release(device, [&] { pinned ? cudaFreeHost(memory) : cudaFree(memory); });
+  release(device, [&] {
+    cudaDeviceSynchronize();  // Queued work may still use it, and freeing only "may" wait.
+    pinned ? cudaFreeHost(memory) : cudaFree(memory);
+  });
 }
 
 void Release::operator()(cudaStream_t stream) const noexcept {

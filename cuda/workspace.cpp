@@ -135,6 +135,7 @@ void Workspace::reserve(const Needs& needs) {
     return bytes <= block.bytes() ? block.bytes() : std::max(bytes, block.bytes() * 3 / 2);
   };
   std::int64_t device = grown(scratch_, needs.device);
+  if (grows) device = std::min(device, std::max(needs.device, scratch_limit_));
   std::int64_t pinned = grown(pinned_, needs.pinned());
   const bool stays = scratch_is_in_graph_ && !grows;
   if (graph_bytes() + (stays ? 0 : device) + pinned > budget_) {

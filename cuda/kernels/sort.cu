@@ -24,6 +24,7 @@ std::size_t sort(cudaStream_t stream, const std::int32_t* winners, int count, st
                  SortedRows sorted) {
   // In these bits, -1 is above every unit.
   const auto bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(units)));
+  cudaGetLastError();  // CUB would take an error that the caller has left for its own.
   check(cub::DeviceRadixSort::SortPairs(
             sorted.scratch, sorted.scratch_bytes, reinterpret_cast<const std::uint32_t*>(winners),
             sorted.winners, sorted.unsorted_rows, sorted.rows, count, 0, bits, stream),

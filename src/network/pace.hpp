@@ -27,9 +27,13 @@ void in_stretches(const Backend& backend, const Layer& layer, std::int64_t rows,
                   std::int64_t longest, Progress before, bool advances, Work work) {
   using Clock = std::chrono::steady_clock;
   const bool paced = static_cast<bool>(backend.options().progress);
-  const std::int64_t shortest = std::int64_t{256} * backend.options().threads;
+  std::int64_t shortest = std::int64_t{256} * backend.options().threads;
   const std::int64_t brief = (std::int64_t{1} << 31) / ((layer.units() + 64) * (layer.dim() + 16));
   std::int64_t stretch = std::min(paced ? std::max(shortest, brief) : rows, longest);
+  if (paced && stretch < rows) {
+    shortest = std::max(shortest, backend.shortest_stretch(layer));
+    stretch = std::min(std::max(stretch, shortest), longest);
+  }
   if (stretch >= rows) return work(0, rows);
   for (std::int64_t first = 0; first < rows;) {
     const Clock::time_point start = Clock::now();

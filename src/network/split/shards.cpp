@@ -1,7 +1,6 @@
 #include "network/split/shards.hpp"
 
 #include <algorithm>
-#include <optional>
 
 namespace cpn::detail {
 namespace {
@@ -30,7 +29,7 @@ struct EvenShards : Mirror {
 };
 
 struct LeadingShard : Mirror {
-  std::optional<Shard> shard;
+  std::unique_ptr<Shard> shard;
 };
 
 }  // namespace
@@ -54,18 +53,15 @@ std::span<const Shard> even_shards(const Layer& whole, int parts) {
   return whole.mirror<EvenShards>(parts, update).shards;
 }
 
-const Shard& leading_shard(const Layer& whole, std::int64_t units) {
+const Shard* leading_shard(const Layer& whole, std::int64_t units) {
+  const auto is_made = [](const LeadingShard& kept) { return kept.shard != nullptr; };
+  if (units == 0 && !whole.table().peek<LeadingShard>(0, is_made)) return nullptr;
   const auto update = [&](LeadingShard& kept, const Changes& changes) {
-    if (!kept.shard) {
-      kept.shard.emplace(whole, Range{0, units});
-    } else if (changes.everything) {
-      kept.shard.emplace(whole, Range{0, kept.shard->layer.units()});
-    } else {
-      follow(*kept.shard, whole, changes, kept.shard->layer.units());
-    }
+    const std::int64_t count = kept.shard ? kept.shard->layer.units() : units;
+    if (!changes.everything) return follow(*kept.shard, whole, changes, count);
+    kept.shard = std::make_unique<Shard>(whole, Range{0, count});
   };
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): every update leaves a shard
-  return *whole.mirror<LeadingShard>(0, update).shard;
+  return whole.mirror<LeadingShard>(0, update).shard.get();
 }
 
 void search_shard(Backend& backend, const Shard& shard, const Rows& rows, std::span<Key> best) {

@@ -50,7 +50,8 @@ struct Shard {
 std::span<const Shard> even_shards(const Layer& whole, int parts);
 
 /// A layer's first units, likewise kept. There are `units` of them, unless it has been made before.
-const Shard& leading_shard(const Layer& whole, std::int64_t units);
+/// Null if it has not, and `units` is 0.
+const Shard* leading_shard(const Layer& whole, std::int64_t units);
 
 /// Merges a shard's winners into each row's list, or refuses the first bad row as a search of the
 /// whole layer would. An empty shard reads no row.

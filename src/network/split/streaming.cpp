@@ -36,18 +36,21 @@ void search_in_shards(Backend& backend, const Query& search, std::int64_t missin
   const std::int64_t unit_room = ceil_div(missing, layer.units());
   const std::int64_t room = backend.room();
   // A shard must be smaller than its layer, whatever has been freed meanwhile.
-  const std::int64_t most = std::max(staying_part(layer.units()), kFewestStreamedUnits);
-  const Shard& staying =
-      leading_shard(layer, std::clamp(staying_part(room) / unit_room, kFewestStreamedUnits, most));
+  const std::int64_t fitting = std::min(room / unit_room, layer.units());
+  const std::int64_t could_stay =
+      std::min(staying_part(fitting), fitting - 2 * kFewestStreamedUnits);
+  const Shard* staying = leading_shard(layer, could_stay < kFewestStreamedUnits ? 0 : could_stay);
+  const std::int64_t stayed = staying != nullptr ? staying->layer.units() : 0;
+  const std::int64_t promised =
+      staying != nullptr ? backend.missing_bytes({&staying->layer, search.rows, search.k}) : 0;
   const std::int64_t count = search.rows.count();
-  const std::int64_t held =
-      rows_to_hold({.rows = count,
-                    .row_bytes = host_row_bytes(search.rows),
-                    .list_bytes = search.k * std::int64_t{sizeof(Key)},
-                    .units = layer.units() - staying.layer.units(),
-                    .unit_bytes = layer.dim() * std::int64_t{sizeof(float)},
-                    .unit_room = unit_room,
-                    .room = room - backend.missing_bytes({&staying.layer, search.rows, search.k})});
+  const std::int64_t held = rows_to_hold({.rows = count,
+                                          .row_bytes = host_row_bytes(search.rows),
+                                          .list_bytes = search.k * std::int64_t{sizeof(Key)},
+                                          .units = layer.units() - stayed,
+                                          .unit_bytes = layer.dim() * std::int64_t{sizeof(float)},
+                                          .unit_room = unit_room,
+                                          .room = room - promised});
 
   for_each_block(count, held > 0 ? held : count, [&](Range block) {
     Rows rows = search.rows.slice(block.first, block.count);
@@ -56,10 +59,10 @@ void search_in_shards(Backend& backend, const Query& search, std::int64_t missin
       rows.part(p).values = backend.hold(rows.part(p).values, owners[p]);
     }
     const std::span<Key> lists = best.subspan(block.first * search.k, block.count * search.k);
-    search_shard(backend, staying, rows, lists);
-    for (Range units = {0, staying.layer.units()}; units.end() < layer.units();) {
-      units = {units.end(),
-               std::min(units_in(backend.room(), unit_room), layer.units() - units.end())};
+    if (staying != nullptr) search_shard(backend, *staying, rows, lists);
+    for (Range units = {0, stayed}; units.end() < layer.units();) {
+      const std::int64_t most = std::min(layer.units() - units.end(), layer.units() - 1);
+      units = {units.end(), std::min(units_in(backend.room(), unit_room), most)};
       search_shard(backend, Shard(layer, units), rows, lists);
     }
   });
