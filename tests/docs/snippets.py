@@ -1,4 +1,4 @@
-"""The code blocks of the manual. As a program, it writes the C++ ones to the file that it is given."""
+"""The code blocks of the manual. As a program, it writes the C++ ones to the named file."""
 
 import re
 import sys
