@@ -1,4 +1,4 @@
-"""Chooses a map for scikit-learn's wines by cross-validation, and tests that choice on other rows."""
+"""Chooses a map for scikit-learn's wines by cross-validation, and tests it on other rows."""
 
 from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV, train_test_split

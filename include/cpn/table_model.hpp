@@ -61,6 +61,8 @@ struct Samples {
 struct TableOptions {
   Scaling scaling = Scaling::automatic;
   WinnersOn winners_on = WinnersOn::automatic;
+  /// The weight of y under `xy`, in (0, 1). x has the larger say, since it alone will predict.
+  float balance = 0.3F;
   /// How predictions are made unless they say otherwise. What is left open is chosen in training.
   std::optional<std::int64_t> k = {};
   Blend blend = Blend::automatic;
@@ -103,8 +105,8 @@ class CPN_API TableModel {
   /// Fits the scaling, trains a network and calibrates the domain. Rows without an input, or
   /// without a target where there are targets, take no part.
   ///
-  /// @param training its `missing` is ignored, its `full` asks for `WinnersOn::xy`, and its initial
-  ///                 weights are in the user's units
+  /// @param training its `missing` and `balance` are ignored, its `full` asks for `WinnersOn::xy`,
+  ///                 and its initial weights are in the user's units
   /// @throws InvalidArgument for a bad shape or option, or a bad value with its row and column
   static TableModel train(Context& context, const Samples& samples,
                           const TableOptions& options = {}, const TrainOptions& training = {});

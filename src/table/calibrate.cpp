@@ -107,7 +107,9 @@ std::vector<Neighbour> neighbours_of(const Network& network, const Influence& in
     if (unit < 0 || is_row(network.instar().row(unit))) continue;
     const double others = 1 - influence.of(probes.own(row, 0), unit);
     if (others < kLeastOthers) continue;
-    const auto stretch = static_cast<float>(1 / others);
+    // A mean moves by 1 / others, but then loses the rows nearest to this one, and moves on. The
+    // half power for that is empirical: without it, new rows fall short of the coverage.
+    const auto stretch = static_cast<float>(1 / (others * std::sqrt(others)));
     const float score = probes.nearest.scores(row, place);
     neighbours.push_back(
         {stretch * distance_to(network, x, probes.observed[row], unit, score), unit, stretch});

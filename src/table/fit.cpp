@@ -205,6 +205,7 @@ TableModel TableModel::train(Context& context, const Samples& samples, const Tab
   TrainOptions scaled = training;
   scaled.full = winners_on_xy(samples, options.winners_on, training);
   const Fitting fitting("train", context, samples, options, scaled.full);
+  scaled.balance = options.balance;
   scaled.missing = fitting.missing();
   const Matrix<float> instar = fitting.scaled_instars(training.initial_instar);
   const Matrix<float> outstar = fitting.scaled_outstars(training.initial_outstar);

@@ -1,0 +1,77 @@
+// Which column of a file becomes what.
+#include <gmock/gmock.h>
+
+#include "../io/files.hpp"
+#include "cpn/table_rows.hpp"
+#include "support/checks.hpp"
+#include "support/data.hpp"
+#include "support/temp_folder.hpp"
+
+namespace cpn::test {
+namespace {
+
+using Floats = Matrix<float>;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class Rows : public ::testing::Test {
+ protected:
+  std::filesystem::path file(std::string_view text) { return folder.write("t.csv", text); }
+
+  std::vector<std::string> classes_of(const std::vector<std::string>& cells,
+                                      TargetType type = TargetType::automatic) {
+    std::string text = "x,y\n";
+    for (const std::string& cell : cells) text += "0.5," + cell + "\n";
+    return TableRows::to_learn(file(text), {{"y"}, type}).schema().classes;
+  }
+
+  TempFolder folder;
+};
+
+TEST_F(Rows, TextAndCodesAreClassesAndOtherNumbersAreNot) {
+  EXPECT_THAT(classes_of({"b", "a", "NA", "B"}), ElementsAre("B", "a", "b"));
+  EXPECT_THAT(classes_of({"10", "9", "8", "9.0", "10", "8"}), ElementsAre("8", "9", "10"));
+  EXPECT_THAT(classes_of({"-1", "1", "1"}), ElementsAre("-1", "1"));
+  EXPECT_THAT(classes_of({"1", "2", "3", "4"}), IsEmpty());
+  EXPECT_THAT(classes_of({"20", "40", "60", "20", "40", "60"}), IsEmpty());
+  EXPECT_THAT(classes_of({"0.5", "1", "0.5", "1"}), IsEmpty());
+  EXPECT_THAT(classes_of({"0", "1", "0", "1"}, TargetType::numbers), IsEmpty());
+  EXPECT_THAT(classes_of({"1.10", "1.1"}, TargetType::classes), ElementsAre("1.1", "1.10"));
+
+  std::vector<std::string> many(60);
+  for (int row = 0; row < 60; ++row) many[row] = std::to_string(row % 30);
+  EXPECT_EQ(classes_of(many).size(), 30);
+  many.resize(90, "15");
+  EXPECT_THAT(classes_of(many), IsEmpty());
+}
+
+TEST_F(Rows, EveryOtherColumnOfNumbersIsAnInput) {
+  const auto path = file("name,a,site,void,lot,b,y\nn1,1,x,,7,2,0.5\nn2,3,z,,8,NA,1.5\n");
+  const TableRows rows = TableRows::to_learn(path, {.targets = {"y"}, .drop = {"lot"}});
+  EXPECT_EQ(rows.schema(), (Schema{.inputs = {"a", "b"}, .targets = {"y"}, .ids = {"name"}}));
+  EXPECT_TRUE(same_bits(rows.x(), Floats{{1, 2}, {3, kNaN}}));
+  for (const char* notice : {"as text: 'site'", "as empty: 'void'", "1 of 4", "as numbers"}) {
+    EXPECT_THAT(rows.notices(), Contains(HasSubstr(notice)));
+  }
+  EXPECT_REFUSED(rows.refuse_missing(), "line 3", "'b'");
+  EXPECT_REFUSED(TableRows::to_learn(path, {.targets = {"y"}, .drop = {"y"}}),
+                 "'y' is named twice");
+  EXPECT_REFUSED(TableRows::to_learn(path, {.drop = {"a", "lot", "b", "y"}}),
+                 "no column of numbers");
+}
+
+TEST_F(Rows, ColumnsAreMatchedByNameAndTheMarksOfTrainingHold) {
+  const Schema schema = {{"a", "b"}, {"y"}, {"1", "2"}, {"name"}, {"-200"}};
+  const auto path = file("y;b;junk;a\n2,0;-200;?!;1,5\nnew;4;;3\n");
+  EXPECT_TRUE(same_bits(TableRows::to_predict(path, schema).x(), Floats{{1.5, kNaN}, {3, 4}}));
+  const TableRows rows = TableRows::to_evaluate(path, schema);
+  EXPECT_THAT(rows.schema().classes, ElementsAre("1", "2", "new"));
+  EXPECT_EQ(rows.y(), (Floats{{1}, {2}}));
+  EXPECT_THAT(file_error([&] { TableRows::to_predict(file("a,c\n1,2\n"), schema); }),
+              HasSubstr("'b'"));
+}
+
+}  // namespace
+}  // namespace cpn::test
