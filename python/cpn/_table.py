@@ -86,6 +86,7 @@ class TableModel:
         targets: Sequence[str] | None = None,
         scaling: Scaling = "auto",
         winners_on: WinnersOn = "auto",
+        balance: float = 0.3,
         k: int | None = None,
         blend: Blend = "auto",
         coverage: float = 0.95,
@@ -110,6 +111,7 @@ class TableModel:
                 each row to mean 0 and deviation 1 ("snv"). "auto" is "standard", but "range" where
                 the columns plainly share one bounded scale, as pixels and fingerprint bits do.
             winners_on: What decides the winners in training. "auto" is "xy" for classes.
+            balance: The weight of y under "xy", in (0, 1).
             k: The winners that share a prediction. None takes the k that errs least on the
                 training rows, each left out in turn, and under "auto" the blend too.
             coverage: The share of rows like those of training that are to be in the domain.
@@ -132,6 +134,7 @@ class TableModel:
             classes=classes,
             scaling=scaling,
             winners_on=winners_on,
+            balance=balance,
             k=k,
             blend=blend,
             coverage=coverage,

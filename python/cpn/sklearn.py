@@ -55,6 +55,8 @@ _PARAMETERS = """
         "auto" is "standard", but "range" where the columns share one bounded scale, as pixels do.
     winners_on : {"auto", "x", "xy"}, default="auto"
         What decides the winners in training. "auto" is "xy" for classes.
+    balance : float, default=0.3
+        The weight of y under "xy".
     k : int or None, default=None
         The winners that share a prediction; all the units, if there are fewer. None takes the k
         that errs least on the training rows, each left out in turn, and under "auto" the blend too.
@@ -62,7 +64,7 @@ _PARAMETERS = """
         The share of rows like those of training for which `in_domain` is to hold.
     activation : {"euclidean", "cosine", "dot"}, default="euclidean"
     blend : {"auto", "proportional", "inverse_distance", "barycentric"}, default="auto"
-    topology, toroidal, neighbourhood, radius, balance, rule, epochs, init, alpha, beta, conscience
+    topology, toroidal, neighbourhood, radius, rule, epochs, init, alpha, beta, conscience
         As in `cpn.Network.train`.
     missing : {"error", "mask"}, default="error"
         Under "mask", NaN in X is a value that was not observed.
@@ -95,7 +97,7 @@ class _Estimator(BaseEstimator):
         radius: Schedule | None = None,
         scaling: Scaling = "auto",
         winners_on: WinnersOn = "auto",
-        balance: float = 0.5,
+        balance: float = 0.3,
         coverage: float = 0.95,
         k: int | None = None,
         activation: Activation = "euclidean",

@@ -37,6 +37,7 @@ SharedTable learn(ContextPool& pool, const Borrowed& x, const Borrowed& y, const
   const TableOptions options = {
       .scaling = argument<Scaling>(given["scaling"], "scaling"),
       .winners_on = argument<WinnersOn>(given["winners_on"], "winners_on"),
+      .balance = argument<float>(given["balance"], "balance"),
       .k = k_of(given["k"]),
       .blend = argument<Blend>(given["blend"], "blend"),
       .coverage = argument<double>(given["coverage"], "coverage")};

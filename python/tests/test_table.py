@@ -34,7 +34,9 @@ def test_the_command_the_model_and_the_estimator_give_the_same_bits(tmp_path, mo
     x, y = load_wine(return_X_y=True)
     x[::7, 2] = np.nan
     header = ",".join([f"V{column + 1}" for column in range(13)] + ["Y1"])
-    np.savetxt("wine.csv", np.column_stack([x, y]), "%s", ",", header=header, comments="")
+    np.savetxt(
+        "wine.csv", np.column_stack([x, y]), ["%s"] * 13 + ["%d"], ",", header=header, comments=""
+    )
     command("train", "wine.csv", "--target", "Y1", "--map", "5x4", "--toroidal", "-o", "m")
     command("recall", "m", "wine.csv", "-o", "out.csv")
     with open("out.csv") as file:

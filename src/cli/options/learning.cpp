@@ -54,7 +54,9 @@ void add_learning(Command command, Arguments& arguments, TableArguments& table) 
   network.choice("--activation", arguments.options.activation, "euclidean, cosine or dot");
   network.flag("--full", arguments.options.full, "Also recall x from y");
   const Option balance =
-      network.number("--balance", arguments.options.balance, "The weight of y beside x, in (0, 1)");
+      network.number("--balance", arguments.options.balance, "The weight of y beside x, in (0, 1)")
+          .shows(
+              fmt::format("{}; for a table {}", arguments.options.balance, table.options.balance));
   const std::vector thresholds =
       add_thresholds(command, arguments.thresholds, std::is_same_v<Arguments, StoreArguments>);
 
@@ -71,6 +73,7 @@ void add_learning(Command command, Arguments& arguments, TableArguments& table) 
                                   ? "requires --full"
                                   : "requires --full or --winners-on xy");
     }
+    if (balance.given()) table.options.balance = arguments.options.balance;
     if (path.given())
       return refuse_given(thresholds, "is for arrays; a table's model has a domain");
     if (!x.given()) throw InvalidArgument("a TABLE or --x is required");
