@@ -124,6 +124,7 @@ TEST_F(DataTables, RowNamesAreThoseOfRAndPandas) {
   EXPECT_EQ(parse("\"a\" \"b\"\n\"1\" 5 2\n\"7\" 3 4\n"), "rows=1,7 a=5,3 b=2,4");
   EXPECT_EQ(parse("a\tb\nx\t1\t2\ny\t3\t4\n"), "rows=x,y a=1,3 b=2,4");
   EXPECT_EQ(parse("a b\n1 7 2\n2 3 4\n"), "rows=1,2 a=7,3 b=2,4");
+  EXPECT_EQ(parse(",a,b\nr,x,y\n"), "rows=r a=text b=text");
   EXPECT_EQ(parse("Unnamed: 0,a\n0,5\n1,6\n"), "rows=0,1 a=5,6");
   EXPECT_EQ(parse(",0,1,2\n0,5,3,4\n1,6,1,9\n"), "rows=0,1 0=5,6 1=3,1 2=4,9");
   EXPECT_EQ(parse(",a\n0,5\n1,6\n", {.columns = {{"V1"}}}), "V1=0,1 a=5,6");

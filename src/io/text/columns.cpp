@@ -144,7 +144,7 @@ char find_decimal_mark(const RowPlan& plan, Scanner scanner) {
 ColumnKind judge_column(const RowPlan& plan, const PlannedColumn& column, const Tally& tally,
                         std::int64_t rows, std::int64_t line) {
   const std::int64_t strays = tally.almost + tally.words;
-  const std::int64_t numbers = rows - tally.missing - strays;
+  const std::int64_t numbers = tally.numbers(rows);
   if (strays == 0) return numbers == 0 ? ColumnKind::empty : ColumnKind::numeric;
   // One word among numbers, such as "n.d.", is a marker however often it occurs.
   const bool meant = numbers + tally.almost >= tally.words || (numbers > 0 && !tally.varied);

@@ -42,6 +42,8 @@ struct Tally {
   /// Whether any differs from it.
   bool varied = false;
 
+  std::int64_t numbers(std::int64_t rows) const { return rows - missing - almost - words; }
+
   void note_stray(std::string_view cell, std::int64_t row) {
     if (stray_row < 0) {
       stray = cell;

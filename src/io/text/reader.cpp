@@ -309,9 +309,12 @@ void DataTableReader::describe_columns() {
       column.missing = tally.missing;
       column.kind = judge_column(plan_, planned, tally, table_.rows_, line);
       if (column.kind == ColumnKind::text && planned.use == ColumnUse::automatic) {
-        notice(TableNotice::Kind::text_column, column.name,
-               fmt::format("column {} is left out, since it holds text, such as {} on line {}",
-                           quote(column.name), quote(tally.stray), line));
+        const std::int64_t numbers = tally.numbers(table_.rows_);
+        notice(
+            TableNotice::Kind::text_column, column.name,
+            fmt::format("column {} is left out, since it holds text, such as {} on line {}{}",
+                        quote(column.name), quote(tally.stray), line,
+                        numbers > 0 ? fmt::format(", and numbers in only {} rows", numbers) : ""));
       }
     }
     const bool vacant = column.kind == ColumnKind::empty || column.kind == ColumnKind::dropped;

@@ -55,9 +55,9 @@ struct Row {
                                                [](const Cell& cell) { return !cell.text.empty(); });
   }
 
-  std::int64_t distinct_names() const {
+  std::int64_t distinct_names(std::size_t from = 0) const {
     std::set<std::string_view> names = {""};
-    for (const Cell& cell : cells) names.insert(cell.text);
+    for (std::size_t c = from; c < cells.size(); ++c) names.insert(cells[c].text);
     return std::ssize(names) - 1;
   }
 
@@ -288,14 +288,14 @@ void Reading::find_header() {
   };
   if (options_->header.value_or(true)) {
     // The names that the caller asks for mark the header best. Of several rows that have them or
-    // could, the fullest is taken, since a row of group names has gaps.
-    std::pair<bool, std::int64_t> best = {false, 0};
+    // could, the fullest is taken, since a row of group names has gaps. Row names may have no name.
+    std::pair<bool, std::int64_t> best = {false, -1};
     for (auto row = rows_.begin(); row != rows_.end() && row <= data; ++row) {
       const bool requested = fits(*row) && has_requested_names(*row);
       if (!requested && (row == data || !could_be_header(*row))) continue;
       // A request for a name that is absent must not make a header of a row that has it as a value.
       if (row == data && header_ && header_->distinct_names() >= row->distinct_names()) continue;
-      const std::pair merit(requested, row->distinct_names());
+      const std::pair merit(requested, row->distinct_names(1));
       if (merit > best) {
         best = merit;
         take(row);
@@ -309,8 +309,9 @@ void Reading::find_header() {
     // Names right above the data are meant as a header, so a wrong width is an error.
     if (data != rows_.begin() && (data == rows_.end() || !data->after_gap)) {
       const auto above = data == rows_.end() ? rows_.begin() : data - 1;
-      if (!fits(*above) && above->used_width() > 1 && above->cells[0].text[0] != '#')
+      if (!fits(*above) && above->used_width() > 1 && above->cells[0].text[0] != '#') {
         return take(above);
+      }
     }
   }
   const auto first = std::find_if(rows_.begin(), data, [&](const Row& row) {
