@@ -75,6 +75,7 @@ class CPN_API TableRows {
                             DataTableOptions options);
   const DataColumn& column(const std::string& name) const;
   std::vector<std::int64_t> places(const std::vector<std::string>& names) const;
+  void require_targets() const;
   void choose_targets(TargetType type);
   void choose_inputs();
   void take_columns(bool classes);

@@ -50,7 +50,19 @@ ColumnUse use_of_targets(const ColumnRoles& roles) {
   return open ? ColumnUse::both : ColumnUse::numbers;
 }
 
-bool is_called_id(const std::string& name) { return strcasecmp(name.c_str(), "id") == 0; }
+bool blames(const FileError& error, const std::string& column) {
+  const std::string words = fmt::format("in column '{}', where a number", column);
+  return std::string_view(error.what()).find(words) != std::string_view::npos;
+}
+
+bool alike(const std::string& one, const std::string& other) {
+  return strcasecmp(one.c_str(), other.c_str()) == 0;
+}
+
+bool all_whole(const Matrix<float>& values) {
+  return std::ranges::all_of(values.values(),
+                             [](float value) { return value == std::trunc(value); });
+}
 
 /// Whether the values go up by 1 from row to row, for longer than chance would have it.
 bool counts_rows(MatrixView<const float> column) {
@@ -81,9 +93,25 @@ TableRows TableRows::to_learn(const std::filesystem::path& path, const ColumnRol
   request(options, roles.targets, use_of_targets(roles));
   request(options, roles.ids, ColumnUse::text);
   request(options, roles.drop, ColumnUse::drop);
-  TableRows rows(path, options);
+  TableRows rows = [&] {
+    try {
+      return TableRows(path, options);
+    } catch (const FileError& error) {
+      // The reader takes a word among numbers for a mistake, which among labels it need not be.
+      if (use_of_targets(roles) != ColumnUse::both || !blames(error, roles.targets[0])) throw;
+      fail<FileError>("{}; or if the column holds labels, give --target-type classes",
+                      error.what());
+    }
+  }();
   if (rows.table_.rows() == 0) fail("'{}' has no rows to learn from", rows.name_);
-  rows.schema_ = {.targets = roles.targets, .ids = roles.ids, .missing = options.missing};
+
+  // The reader finds a name in any case, so from here on each is as the file spells it.
+  ColumnRoles spelt = roles;
+  for (auto* names : {&spelt.targets, &spelt.ids, &spelt.drop}) {
+    for (std::string& name : *names) name = rows.column(name).name;
+  }
+  check_roles(spelt);
+  rows.schema_ = {.targets = spelt.targets, .ids = spelt.ids, .missing = options.missing};
   rows.choose_inputs();
   rows.choose_targets(roles.target_type);
   rows.take_columns(!rows.schema_.classes.empty());
@@ -112,6 +140,7 @@ TableRows TableRows::to_evaluate(const std::filesystem::path& path, const Schema
   options.columns.clear();
   request(options, schema.targets, schema.classes.empty() ? ColumnUse::numbers : ColumnUse::text);
   TableRows rows = read_for(path, std::move(wanted), std::move(options));
+  rows.require_targets();
   const std::vector<std::string>& classes = rows.schema_.classes;
   if (classes.size() > schema.classes.size()) {
     rows.notices_.push_back(
@@ -125,7 +154,9 @@ TableRows TableRows::read_for(const std::filesystem::path& path, Schema schema,
                               DataTableOptions options) {
   options.others = ColumnUse::drop;
   for (const std::string& name : schema.inputs) {
-    options.columns.push_back({name, has(schema.ids, name) ? ColumnUse::both : ColumnUse::numbers});
+    const bool id =
+        std::ranges::any_of(schema.ids, [&](const auto& other) { return alike(name, other); });
+    options.columns.push_back({name, id ? ColumnUse::both : ColumnUse::numbers});
   }
   TableRows rows(path, options);
   std::erase_if(schema.ids, [&](const std::string& name) { return !rows.table_.find(name); });
@@ -154,8 +185,11 @@ void TableRows::choose_inputs() {
     const std::string& name = column.name;
     if (column.kind == ColumnKind::dropped || has(schema_.targets, name)) continue;
     if (has(schema_.ids, name)) continue;
-    const bool first_text = &column == table_.columns().data() && column.kind == ColumnKind::text;
-    if (ids_open && (first_text || is_called_id(name))) {
+    const bool names_rows =
+        column.kind == ColumnKind::text
+            ? alike(name, "id") || &column == table_.columns().data()
+            : alike(name, "id") && all_whole(table_.copy_numbers(places({name})));
+    if (ids_open && names_rows) {
       schema_.ids.push_back(name);
       notices_.push_back(fmt::format("the column '{}' names the rows, and is no input", name));
     } else {
@@ -173,11 +207,15 @@ void TableRows::choose_inputs() {
   if (!empty.empty()) notices_.push_back("left out as empty: " + list_of(empty));
 }
 
-void TableRows::choose_targets(TargetType type) {
+void TableRows::require_targets() const {
   for (const std::string& name : schema_.targets) {
-    if (column(name).missing == table_.rows())
-      fail("the target '{}' of '{}' is empty", name, name_);
+    if (column(name).missing < table_.rows()) continue;
+    fail("'{}' has no value of the target '{}'", name_, name);
   }
+}
+
+void TableRows::choose_targets(TargetType type) {
+  require_targets();
   if (schema_.targets.empty()) return;
   const std::optional<TextColumn>& cells = column(schema_.targets[0]).text;
   if (!cells) return;

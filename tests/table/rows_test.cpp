@@ -39,6 +39,10 @@ TEST_F(Rows, TextAndCodesAreClassesAndOtherNumbersAreNot) {
   EXPECT_THAT(classes_of({"0.5", "1", "0.5", "1"}), IsEmpty());
   EXPECT_THAT(classes_of({"0", "1", "0", "1"}, TargetType::numbers), IsEmpty());
   EXPECT_THAT(classes_of({"1.10", "1.1"}, TargetType::classes), ElementsAre("1.1", "1.10"));
+  EXPECT_THAT(file_error([&] {
+                classes_of({"1", "2", "1", "2", "1", "other"});
+              }),
+              HasSubstr("--target-type classes"));
 
   std::vector<std::string> many(60);
   for (int row = 0; row < 60; ++row) many[row] = std::to_string(row % 30);
@@ -60,6 +64,14 @@ TEST_F(Rows, EveryOtherColumnOfNumbersIsAnInput) {
                  "'y' is named twice");
   EXPECT_REFUSED(TableRows::to_learn(path, {.drop = {"a", "lot", "b", "y"}}),
                  "no column of numbers");
+}
+
+TEST_F(Rows, AColumnThatIsNamedInAnotherCaseIsNoInput) {
+  const auto path = file("Lot,a,ID,Yield\n1,0.5,0.25,2.5\n2,1.5,0.75,3.5\n");
+  EXPECT_EQ(TableRows::to_learn(path, {.targets = {"yield"}, .ids = {"lot"}}).schema(),
+            (Schema{.inputs = {"a", "ID"}, .targets = {"Yield"}, .ids = {"Lot"}}));
+  EXPECT_THAT(TableRows::to_learn(path).schema().inputs, Contains("ID"));
+  EXPECT_THAT(TableRows::to_learn(file("a,ID\n0.5,7\n1.5,9\n")).schema().ids, ElementsAre("ID"));
 }
 
 TEST_F(Rows, ColumnsAreMatchedByNameAndTheMarksOfTrainingHold) {
