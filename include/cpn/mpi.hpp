@@ -10,13 +10,13 @@ namespace cpn::mpi {
 /// The ranks of an MPI communicator; see `Ranks` for what they can do.
 ///
 /// It talks on a duplicate, so its messages never meet the caller's, and only on the calling
-/// thread: MPI_THREAD_FUNNELED is enough. A failure of MPI itself goes to the communicator's error
-/// handler, and is thrown as `Error` if that returns.
+/// thread: if that is the main one, MPI_THREAD_FUNNELED is enough. A failure of MPI itself goes to
+/// the communicator's error handler, and is thrown as `Error` if that returns.
 class Communicator final : public Ranks {
  public:
   /// Collective, as is the destructor unless MPI has been finalised.
   ///
-  /// @param most_bytes the largest message; MPI counts in `int`
+  /// @param most_bytes the largest message, the same on every rank; MPI counts in `int`
   /// @throws InvalidArgument if MPI is not running, or for a null or inter-communicator
   explicit Communicator(MPI_Comm comm = MPI_COMM_WORLD, int most_bytes = 1 << 26);
   ~Communicator() override;

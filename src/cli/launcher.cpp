@@ -18,7 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kRemedy =
-    "give each task its own -o, or have them share one command with --split (see docs/scaling.md)";
+    "give each task its own -o, or have them share the command with --split, which needs a cpn "
+    "built with MPI";
 
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);

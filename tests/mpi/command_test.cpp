@@ -60,8 +60,8 @@ class Command : public ::testing::Test {
   /// The files and standard output of `command` are the same on `ranks` ranks as in one process.
   void expect_same(int ranks, const std::string& command, const std::string& files) {
     expect_success(
-        fmt::format("cpn {0} >one && cat {1} >>one && rm {1} && "
-                    "mpi {2} cpn {0} >many && cat {1} >>many && cmp one many",
+        fmt::format("cpn {0} >one && cat /dev/null {1} >>one && rm -f {1} && "
+                    "mpi {2} cpn {0} >many && cat /dev/null {1} >>many && cmp one many",
                     command, files, ranks));
   }
 
@@ -70,6 +70,7 @@ class Command : public ::testing::Test {
 
 TEST_F(Command, TrainsTheSameModelAndReportsOnce) {
   expect_same(3, "train --x x.npy --y y.npy --labels --full --units 16 --report -o m", "m");
+  expect_same(2, "train --x x.npy --map 4x3 --max-distance 2 -o m", "m");
 }
 
 TEST_F(Command, RecallsTheSameBytesByRowsAndByUnits) {
@@ -87,6 +88,9 @@ TEST_F(Command, WhatCannotBeSplitRunsOnce) {
   EXPECT_EQ(std::ranges::count(read("err"), '\n'), 2) << "a summary from each run";
   expect_success(
       "cpn recall stored x.npy >one && mpi 2 cpn recall stored - <x.npy >many && cmp one many");
+  folder.write("table.csv", "a,b,kind\n1,2,p\n2,1,q\n1,3,p\n3,1,q\n");
+  expect_success("cpn store table.csv --target kind -o of_table");
+  expect_same(2, "recall of_table table.csv", "");
   expect_failure("mpi 2 cpn recall --no-such-option stored x.npy", "See `cpn");
 }
 
@@ -106,6 +110,8 @@ TEST_F(Command, AFailureOnOneRankIsToldOnce) {
   expect_failure(apart, "cannot read 'x.npy': No such file or directory (on rank 1)");
   write_npy(folder / "elsewhere/x.npy", gaussian(501, 6, 2));
   expect_failure(apart, "the file 'x.npy' must be the same on every rank");
+  expect_failure(fmt::format("mpi 1 {0} : -n 1 -wdir elsewhere {0}", train + " --init bad.npy"),
+                 "--init: there is no such file");
   expect_failure(fmt::format("mpi 1 {0} --seed 1 : -n 1 {0} --seed 2", train),
                  "the command line must be the same on every rank");
 }
