@@ -54,8 +54,9 @@ def write_samples(folder: Path) -> dict[str, object]:
         cpn.Network.store(x, y, device="cpu").save(folder / f"{name}.safetensors")
     wine = load_wine(as_frame=True).frame.rename(columns={"target": "class"})
     wine.insert(0, "sample", [f"s{row}" for row in wine.index])
-    for name in ("data", "train", "test", "new", "wines"):
+    for name in ("data", "test", "new"):
         wine.to_csv(folder / f"{name}.csv", index=False)
+    wine.rename(columns={"class": "cultivar"}).to_csv(folder / "wines.csv", index=False)
     return {"cpn": cpn, "np": np, "x": x, "y": y, "queries": queries}
 
 
