@@ -43,7 +43,7 @@ def seconds(command: list[str], folder: Path) -> float:
 def time_ranks(cpn: str, folder: Path, ranks: int, scale: float, turns: int) -> None:
     units = 262144
     store(cpn, folder, units)
-    queries, rows = int(131072 * scale), int(1048576 * scale)
+    queries, rows = int(262144 * scale), int(2097152 * scale)
     write_gaussian(folder / "q.npy", queries, DIM, seed=3)
     write_gaussian(folder / "x.npy", rows, DIM, seed=4)
     recall = f"{queries} x {units} x {DIM}, k = 3"
@@ -102,7 +102,7 @@ def main() -> None:
     ranks = jobs.add_parser("ranks", help="single-threaded ranks against one process")
     ranks.add_argument("-n", type=int, default=2, help="ranks")
     ranks.add_argument("--scale", type=float, default=1, help="multiplies the rows")
-    ranks.add_argument("--turns", type=int, default=2, help="runs, of which the best counts")
+    ranks.add_argument("--turns", type=int, default=1, help="runs, of which the best counts")
     heap = jobs.add_parser("heap", help="recall and training on one large file")
     heap.add_argument("--gigabytes", type=float, default=10, help="the file's size")
     arguments = parser.parse_args()
