@@ -5,6 +5,7 @@
 
 #include "cpu/machine.hpp"
 #include "network/fail.hpp"
+#include "network/split/shards.hpp"
 
 namespace cpn::cpu {
 namespace {
@@ -40,11 +41,19 @@ class CpuBackend final : public detail::Backend {
 
   detail::PartialSums sum_by_winner(const Rows& rows, const std::int32_t* winners,
                                     std::int64_t units) override {
-    return cpu::sum_by_winner(machine_, rows, winners, units);
+    detail::PartialSums sums(units, rows.dim(), rows.masked);
+    detail::for_each_block(rows.count(), window_rows(rows, units), [&](detail::Range window) {
+      add_by_winner(machine_, rows.slice(window.first, window.count),
+                    winners != nullptr ? winners + window.first : nullptr, sums);
+    });
+    return sums;
   }
 
   void mean_by_winner(const Rows& rows, const std::int32_t* winners, MatrixView<float> means,
                       MatrixView<std::int64_t> counts) override {
+    if (rows.count() > window_rows(rows, means.rows())) {
+      return Backend::mean_by_winner(rows, winners, means, counts);
+    }
     cpu::mean_by_winner(machine_, rows, winners, means, counts);
   }
 
@@ -68,6 +77,11 @@ class CpuBackend final : public detail::Backend {
   }
 
  private:
+  /// Sums visit rows at random, so they take this many at a time: a mapped file may exceed memory.
+  std::int64_t window_rows(const Rows& rows, std::int64_t units) const {
+    return std::max(options().memory_budget / (std::int64_t{4} * rows.dim() + 8), 64 * units);
+  }
+
   /// Calls `visit(place, x)` on each of the rows or picks, from several threads.
   template <class Visit>
   void for_each_row(const Rows& rows, std::span<const std::int64_t> picks, Checks checks,

@@ -60,8 +60,9 @@ inline Selection block_of(std::int64_t block, int block_rows, std::int64_t count
 // As `detail::Backend` describes them.
 void recall(Machine& machine, const Query& query);
 void blend(Machine& machine, const Query& query, std::span<const Key> winners);
-detail::PartialSums sum_by_winner(Machine& machine, const Rows& rows, const std::int32_t* winners,
-                                  std::int64_t units);
+/// Adds to what `sum_by_winner` returns.
+void add_by_winner(Machine& machine, const Rows& rows, const std::int32_t* winners,
+                   detail::PartialSums& sums);
 void mean_by_winner(Machine& machine, const Rows& rows, const std::int32_t* winners,
                     MatrixView<float> means, MatrixView<std::int64_t> counts);
 void learn_instars(Machine& machine, const detail::Walk& walk, Layer& layer);

@@ -137,13 +137,12 @@ void for_each_unit(Machine& machine, const Rows& rows, const std::int32_t* winne
 
 }  // namespace
 
-detail::PartialSums sum_by_winner(Machine& machine, const Rows& rows, const std::int32_t* winners,
-                                  std::int64_t units) {
-  detail::PartialSums sums(units, rows.dim(), rows.masked);
+void add_by_winner(Machine& machine, const Rows& rows, const std::int32_t* winners,
+                   detail::PartialSums& sums) {
+  const std::int64_t units = sums.wins().rows();
   for_each_unit(machine, rows, winners, units, [&](std::int64_t unit, const UnitRows& won) {
-    if (won.count() > 0) sums.set(unit, won.sum(), won.count());
+    if (won.count() > 0) sums.add(unit, won.sum(), won.count());
   });
-  return sums;
 }
 
 void mean_by_winner(Machine& machine, const Rows& rows, const std::int32_t* winners,

@@ -139,7 +139,7 @@ class Reference final : public Backend {
         for (int i = 0; i < rows.dim(); ++i) sums[i].add(x[i]);
         ++wins;
       }
-      all.set(unit, sums, wins);
+      all.add(unit, sums, wins);
     }
     return all;
   }

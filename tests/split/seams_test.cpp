@@ -60,6 +60,26 @@ TEST_P(Seams, SumsAddedAsPlainIntegersGiveTheMeansOfAllTheRows) {
   }
 }
 
+TEST_P(Seams, MeansDoNotDependOnTheBudget) {
+  // More rows than the least budget holds, and on a GPU more sums too.
+  constexpr int kUnits = 3;
+  const Floats x = with_gaps(gaussian(200, 2100, 1), 0.1, 2);
+  const Rows rows = plain_rows("train", "x", x, Missing::mask);
+  Numbers winners(x.rows());
+  for (int row = 0; row < x.rows(); ++row) winners[row] = row % (kUnits + 1) - 1;
+  const Means expected = means_by_winner(reference().backend(), rows, winners.data(), kUnits, true);
+
+  Context small = make_context({.threads = 1, .memory_budget = 1 << 20});
+  std::shared_ptr<void> owner;
+  const std::int32_t* held = hold_winners(small.backend(), winners, owner);
+  for (const bool count_observed : {false, true}) {
+    const Means means = means_by_winner(small.backend(), rows, held, kUnits, count_observed);
+    EXPECT_TRUE(same_bits(means.values.view(), expected.values.view()));
+    EXPECT_EQ(means.counts, expected.counts);
+    EXPECT_TRUE(!count_observed || means.observed == expected.observed);
+  }
+}
+
 TEST_P(Seams, SumsHoldOnlyTheDigitsThatTheRowsReach) {
   const Numbers winners = {0, 0, 0};
   const auto digit_count = [&](const Floats& x) {

@@ -79,15 +79,15 @@ MatrixView<std::int64_t> PartialSums::observed() {
   return {observed_.data(), std::ssize(wins_), dim_};
 }
 
-void PartialSums::set(std::int64_t unit, std::span<const rules::ExactSum> columns,
+void PartialSums::add(std::int64_t unit, std::span<const rules::ExactSum> columns,
                       std::int64_t wins) {
-  wins_[unit] = wins;
-  for (int i = 0; i < dim_ && !observed_.empty(); ++i) observed()(unit, i) = columns[i].count;
+  wins_[unit] += wins;
+  for (int i = 0; i < dim_ && !observed_.empty(); ++i) observed()(unit, i) += columns[i].count;
   for (int index = 0; index < rules::kDigits; ++index) {
     const auto is_zero = [=](const rules::ExactSum& sum) { return sum.digits[index] == 0; };
     if (std::ranges::all_of(columns, is_zero)) continue;
     std::int64_t* row = digit(index).row(unit);
-    for (int i = 0; i < dim_; ++i) row[i] = columns[i].digits[index];
+    for (int i = 0; i < dim_; ++i) row[i] += columns[i].digits[index];
   }
 }
 

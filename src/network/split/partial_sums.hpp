@@ -46,8 +46,8 @@ class PartialSums {
   MatrixView<std::int64_t> observed();
   /// [units, 1], the rows that each unit won.
   MatrixView<std::int64_t> wins() { return {wins_.data(), std::ssize(wins_), 1}; }
-  /// Sets one unit's sums. Threads may set different units at once.
-  void set(std::int64_t unit, std::span<const rules::ExactSum> columns, std::int64_t wins);
+  /// Adds to one unit's sums. Threads may add to different units at once.
+  void add(std::int64_t unit, std::span<const rules::ExactSum> columns, std::int64_t wins);
 
  private:
   int dim_;
