@@ -51,8 +51,8 @@ bool survives(std::int64_t index, Call call) {
   return finished;
 }
 
-/// For each failure, checks that `change` leaves a copy of `model` as it was, and that the same copy
-/// and context then take the change as if nothing had happened.
+/// For each failure, checks that `change` leaves a copy of `model` as it was, and that the same
+/// copy and context then take the change as if nothing had happened.
 ///
 /// @param use what the model answers, as something that compares
 template <class Model, class Change, class Use>
@@ -125,9 +125,10 @@ TEST_F(Allocations, AFailedRecallLeavesTheNetworkAndContextUsable) {
 
 TEST_F(Allocations, AFailedTrainingLeavesTheContextUsable) {
   const Network old = Network::store(context, x, y);
-  for (const TrainOptions& options :
-       {TrainOptions{.units = 8, .epochs = 2}, {.units = 8, .rule = Rule::online, .epochs = 1},
-        {.units = 8, .rule = Rule::minibatch, .epochs = 1}, {.epochs = 2, .map = {3, 2}}}) {
+  for (const TrainOptions& options : {TrainOptions{.units = 8, .epochs = 2},
+                                      {.units = 8, .rule = Rule::online, .epochs = 1},
+                                      {.units = 8, .rule = Rule::minibatch, .epochs = 1},
+                                      {.epochs = 2, .map = {3, 2}}}) {
     expect_safe(old, [&](Network& n, Context& on) { n = Network::train(on, x, y, options); });
   }
 }
@@ -135,20 +136,26 @@ TEST_F(Allocations, AFailedTrainingLeavesTheContextUsable) {
 TEST_F(Allocations, AFailedLoadThrows) {
   const std::vector<std::byte> bytes = Network::store(context, gaussian(900, 20, 1)).to_bytes();
   smallest_counted = 1024;  // The JSON library allocates a little in its destructors.
-  expect_safe(Network::store(context, x), [&](Network& n, Context&) { n = Network::from_bytes(bytes); });
+  expect_safe(Network::store(context, x),
+              [&](Network& n, Context&) { n = Network::from_bytes(bytes); });
   smallest_counted = 0;
 }
 
 TEST_F(Allocations, AFailedChangeLeavesARecordMemoryAsItWas) {
   std::vector<std::string> words;
-  for (int i = 0; i < 120; ++i) words.push_back("a word too long to be inline " + std::to_string(i % 50));
+  for (int i = 0; i < 120; ++i)
+    words.push_back("a word too long to be inline " + std::to_string(i % 50));
   const std::vector<ccn::Field> fields(words.begin(), words.end());
   const ccn::Fields records(fields.data(), 40, 3);
   ccn::RecordMemory memory({.zones = 3});
   memory.store(context, records.slice(0, 10));
-  const auto use = [&](const ccn::RecordMemory& m, Context& on) { return m.find(on, records).neurons; };
-  expect_all_or_nothing(memory, [&](auto& m, Context& on) { m.store(on, records); }, use);
-  expect_all_or_nothing(memory, [&](auto& m, Context&) { m.remove(records.slice(2, 5)); }, use);
+  const auto use = [&](const ccn::RecordMemory& m, Context& on) {
+    return m.find(on, records).neurons;
+  };
+  expect_all_or_nothing(
+      memory, [&](auto& m, Context& on) { m.store(on, records); }, use);
+  expect_all_or_nothing(
+      memory, [&](auto& m, Context&) { m.remove(records.slice(2, 5)); }, use);
 }
 
 TEST_F(Allocations, AFailedChangeLeavesANeuronMemoryAsItWas) {
@@ -157,14 +164,18 @@ TEST_F(Allocations, AFailedChangeLeavesANeuronMemoryAsItWas) {
   for (float& value : rows.values()) value = static_cast<float>(random.uniform());
   ccn::NeuronMemory memory({.zones = 3});
   memory.store(context, {rows.view().slice(0, 10)});
-  const auto use = [&](const ccn::NeuronMemory& m, Context& on) { return m.find(on, {rows}).neurons; };
-  expect_all_or_nothing(memory, [&](auto& m, Context& on) { m.store(on, {rows}); }, use);
+  const auto use = [&](const ccn::NeuronMemory& m, Context& on) {
+    return m.find(on, {rows}).neurons;
+  };
+  expect_all_or_nothing(
+      memory, [&](auto& m, Context& on) { m.store(on, {rows}); }, use);
 }
 
 TEST_F(Allocations, CGetsAStatus) {
   cpn_context* handle = nullptr;
   ASSERT_EQ(cpn_context_create(nullptr, &handle), CPN_OK);
-  const cpn_pairs pairs = {.x = cpn_host_view(x.row(0), CPN_FLOAT32, 60, 20), .y = {}, .labels = false};
+  const cpn_pairs pairs = {
+      .x = cpn_host_view(x.row(0), CPN_FLOAT32, 60, 20), .y = {}, .labels = false};
   cpn_network* network = nullptr;
   cpn_status status = CPN_OK;
   EXPECT_TRUE(survives(0, [&] { status = cpn_store(handle, &pairs, nullptr, &network); }));

@@ -38,7 +38,9 @@ ssize_t __wrap_write(int descriptor, const void* bytes, std::size_t count) {
   return strikes() ? -1 : __real_write(descriptor, bytes, count);
 }
 int __wrap_fsync(int descriptor) { return strikes() ? -1 : __real_fsync(descriptor); }
-int __wrap_rename(const char* from, const char* to) { return strikes() ? -1 : __real_rename(from, to); }
+int __wrap_rename(const char* from, const char* to) {
+  return strikes() ? -1 : __real_rename(from, to);
+}
 }
 // NOLINTEND(bugprone-reserved-identifier)
 

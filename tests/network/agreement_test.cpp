@@ -354,7 +354,9 @@ TEST_P(LargeJob, RecallsAlikeHoweverItIsSplit) {
     const std::int64_t dim = random.pick({5, 33, 128, 400});
     const std::int64_t units = random.between(100'000, 300'000) / (dim + 16);
     const std::int64_t rows = random.pick({2, 37, 300, 700});
-    const RecallOptions options = {.k = std::min(units, random.pick<std::int64_t>({1, 3, 32, 65, 256, 257})), .missing = Missing::mask};
+    const RecallOptions options = {
+        .k = std::min(units, random.pick<std::int64_t>({1, 3, 32, 65, 256, 257})),
+        .missing = Missing::mask};
     SCOPED_TRACE(testing::Message() << "seed " << seed << ": " << rows << " x " << units << " x "
                                     << dim << ", " << name_of(kind) << ", k = " << options.k);
     Floats x = make_data(kind, rows, dim, random.bits());

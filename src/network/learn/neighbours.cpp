@@ -120,7 +120,8 @@ void Neighbours::spread(Means& means, int threads) const {
       for (Totals& source : sweep.source) {
         for (int c = 0; c < some.cols(); ++c) {
           source.rows[c] = static_cast<double>(
-              means.observed.empty() ? means.counts[unit] : means.observed[unit * values.cols() + first + c]);
+              means.observed.empty() ? means.counts[unit]
+                                     : means.observed[unit * values.cols() + first + c]);
           source.sums[c] = source.rows[c] > 0 ? source.rows[c] * some(unit, c) : 0;
         }
         ++unit;
