@@ -125,6 +125,8 @@ double through_c(const Data& data, const std::string& name) {
   const cpn_pairs pairs = {view(data.x), view(data.y), false};
   std::vector<const char*> records;
   std::vector<const char*> cues;
+  records.reserve(data.records.size());
+  cues.reserve(data.cues.size());
   for (const std::string& cell : data.records) records.push_back(cell.c_str());
   for (const std::string& cell : data.cues) cues.push_back(cell.empty() ? nullptr : cell.c_str());
 

@@ -16,7 +16,7 @@ class Matrix {
  public:
   Matrix() = default;
 
-  Matrix(std::int64_t rows, std::int64_t cols, T fill = T{}) : rows_(rows), cols_(cols) {
+  Matrix(std::int64_t rows, std::int64_t cols, const T& fill = T{}) : rows_(rows), cols_(cols) {
     if (rows < 0 || cols < 0 || (cols > 0 && rows > INT64_MAX / cols)) {
       throw InvalidArgument("Matrix: the shape is negative or too large");
     }

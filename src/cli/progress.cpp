@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "cli/files.hpp"
+#include "cli/job.hpp"
 #include "cli/signals.hpp"
 
 namespace cpn::cli {
@@ -21,7 +23,8 @@ double ratio(std::int64_t part, std::int64_t whole) {
 
 }  // namespace
 
-ProgressBar::ProgressBar(bool quiet) : enabled_(!quiet && ::isatty(STDERR_FILENO) == 1) {}
+ProgressBar::ProgressBar(bool quiet)
+    : enabled_(!quiet && !is_helper() && ::isatty(STDERR_FILENO) == 1) {}
 
 ProgressCallback ProgressBar::callback() {
   return [this](const Progress& progress) {
@@ -59,7 +62,7 @@ void ProgressBar::draw(std::string_view stage, double fraction) {
 }
 
 void ProgressBar::clear() {
-  if (drawn_width_ > 0) tell(fmt::format("\r{:{}}\r", "", drawn_width_));
+  if (drawn_width_ > 0) std::fprintf(stderr, "\r%*s\r", static_cast<int>(drawn_width_), "");
   drawn_width_ = 0;
 }
 

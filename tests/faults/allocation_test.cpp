@@ -142,9 +142,8 @@ TEST_F(Allocations, AFailedLoadThrows) {
 }
 
 TEST_F(Allocations, AFailedChangeLeavesARecordMemoryAsItWas) {
-  std::vector<std::string> words;
-  for (int i = 0; i < 120; ++i)
-    words.push_back("a word too long to be inline " + std::to_string(i % 50));
+  std::vector<std::string> words(120);
+  for (int i = 0; i < 120; ++i) words[i] = "a word too long to be inline " + std::to_string(i % 50);
   const std::vector<ccn::Field> fields(words.begin(), words.end());
   const ccn::Fields records(fields.data(), 40, 3);
   ccn::RecordMemory memory({.zones = 3});

@@ -16,7 +16,7 @@ std::optional<Safetensors> load_on_all(Ranks& ranks, const std::filesystem::path
   const auto bytes = std::make_shared<std::vector<std::byte>>();
   std::error_code unknown;
   if (ranks.rank() == 0 && (std::filesystem::exists(path, unknown) || unknown)) {
-    const Safetensors file = Safetensors::load(path);
+    Safetensors file = Safetensors::load(path);
     if (ranks.size() == 1) return file;
     *bytes = file.to_bytes();
   }
