@@ -108,6 +108,8 @@ class CPN_API Ranks {
   enum class Call : std::uint8_t;
 
   void meet(Call call, std::int64_t extent);
+  /// Takes this rank out of work that another has left.
+  [[noreturn]] void abandon();
   void leave(const std::exception_ptr& error);
   void reduce(std::span<std::int64_t> values, Reduction reduction);
   std::vector<std::int64_t> starts(std::int64_t count);
@@ -117,6 +119,8 @@ class CPN_API Ranks {
   int machine_;
   int most_bytes_;
   int depth_ = 0;  ///< of `together`
+  /// Whether the error on its way out only follows from another rank's, however it is reworded.
+  bool abandoned_ = false;
 };
 
 /// A network whose units are spread over ranks, for one that no machine could hold or search fast

@@ -7,8 +7,6 @@
 namespace cpn::cli {
 namespace {
 
-constexpr int kFailed = 1;
-
 void add_commands(Command program) {
   add_store(program);
   add_train(program);

@@ -11,7 +11,6 @@
 namespace cpn::cli {
 namespace {
 
-constexpr int kFailed = 1;
 /// What rank 0 announces in place of an exit status, to call the others in.
 constexpr std::int64_t kJoin = 256;
 
@@ -33,16 +32,21 @@ Job* job = nullptr;
 
 /// Catches a copy on a machine's own disk that is not the same file, without reading all of it.
 void require_same_file(Ranks& ranks, const Path& path) {
-  std::string opening(1 << 16, '\0');
+  constexpr std::int64_t kBlocks = 64;
+  constexpr std::int64_t kBlockBytes = 4096;
   std::ifstream file(path, std::ios::binary);
   if (!file) {
     throw FileError(
         fmt::format("cannot read '{}': {}", path.string(), std::generic_category().message(errno)));
   }
-  file.read(opening.data(), std::ssize(opening));
+  const auto size = static_cast<std::int64_t>(std::filesystem::file_size(path));
+  const std::int64_t block = std::min(kBlockBytes, size);
+  std::string sample(kBlocks * block, '\0');
+  for (std::int64_t b = 0; b < kBlocks; ++b) {
+    file.seekg((size - block) * b / (kBlocks - 1)).read(sample.data() + b * block, block);
+  }
   ranks.require_same(fmt::format("the file '{}'", path.string()),
-                     fmt::format("size={} hash={:x}", std::filesystem::file_size(path),
-                                 std::hash<std::string>()(opening)));
+                     fmt::format("size={} hash={:x}", size, std::hash<std::string>()(sample)));
 }
 
 int lead(Job& own, std::span<const char* const> command_line) {

@@ -45,6 +45,20 @@ bool started_by_launcher() {
   return true;
 }
 
+/// Whether Open MPI's mpirun says that it gave all tasks this process's command line. A wrapper
+/// such as numactl may come first, but no shell code, which could take ranks elsewhere.
+bool given_to_all(std::span<const char* const> command_line) {
+  const std::string launched =
+      fmt::format(" {} {}", variable("OMPI_COMMAND"), variable("OMPI_ARGV"));
+  const std::string own = fmt::format("{} {}", Path(command_line[0]).filename().string(),
+                                      fmt::join(command_line.subspan(1), " "));
+  return variable("OMPI_NUM_APP_CTX") == "1" && launched.ends_with(own) &&
+         launched.find_first_of(";&|\n") >= launched.size() - own.size();
+}
+
+/// What `given_to_all` found, when `launched_together` asked.
+bool all_run_this = false;
+
 /// A lock on a file beside an output. The system frees it however the process ends.
 class Claim {
  public:
@@ -82,25 +96,19 @@ int launched_tasks() {
 
 bool launched_together(std::span<const char* const> command_line) {
   if (launched_tasks() == 1 || command_line.empty()) return false;
-  const auto arguments = command_line.subspan(1);
   const auto is_split = [](std::string_view word) {
     return word == "--split" || word.starts_with("--split=");
   };
-  if (std::ranges::any_of(arguments, is_split)) return true;
-  // A wrapper such as numactl may come first, but no shell code, which could take ranks elsewhere.
-  const std::string launched =
-      fmt::format(" {} {}", variable("OMPI_COMMAND"), variable("OMPI_ARGV"));
-  const std::string own =
-      fmt::format("{} {}", Path(command_line[0]).filename().string(), fmt::join(arguments, " "));
-  return variable("OMPI_NUM_APP_CTX") == "1" && launched.ends_with(own) &&
-         launched.find_first_of(";&|\n") >= launched.size() - own.size() && started_by_launcher();
+  if (std::ranges::any_of(command_line.subspan(1), is_split)) return true;
+  all_run_this = given_to_all(command_line);
+  return all_run_this && started_by_launcher();
 }
 
 void claim_output(const Path& output) {
   if (launched_tasks() == 1) return;
   std::error_code absent;
   if (output == kStandardOutput) {
-    if (fs::is_regular_file(output, absent) || !started_by_launcher()) return;
+    if (fs::is_regular_file(output, absent) || !(all_run_this || started_by_launcher())) return;
     throw InvalidArgument(fmt::format("the results of {} tasks would mix on standard output; {}",
                                       launched_tasks(), kRemedy));
   }

@@ -18,5 +18,5 @@ int main(int argc, char** argv) {
   const std::string cause = std::strerror(errno);
   tell("cpn: " + std::to_string(launched_tasks()) + " ranks cannot share a command without " +
        with_mpi.string() + " (" + cause + "); build cpn with -DCPN_MPI=ON, or run one process\n");
-  return 1;
+  return kFailed;
 }

@@ -6,6 +6,7 @@
 
 #include "cli/files.hpp"
 #include "cli/job.hpp"
+#include "cli/launcher.hpp"
 #include "cli/queries.hpp"
 #include "cli/signals.hpp"
 
@@ -156,6 +157,9 @@ void recall(const RecallArguments& arguments) {
 
   Ranks& ranks =
       enlist_ranks({arguments.model, arguments.queries, arguments.y, arguments.thresholds.file});
+  if (arguments.split == Split::units && ranks.size() == 1 && in_job() && launched_tasks() > 1) {
+    throw InvalidArgument("--split units needs inputs that every rank can read, and not a pipe");
+  }
   // A signal ends a rank only after it has told the others, so that rank 0 can discard its files.
   std::optional<DeferredSignals> deferred;
   ranks.together([&] {

@@ -31,7 +31,8 @@ constexpr std::pair<std::string_view, std::string_view> kTypeAliases[] = {
     {"f", "f4"},      {"float32", "f4"}, {"d", "f8"},      {"float64", "f8"}, {"b", "i1"},
     {"int8", "i1"},   {"h", "i2"},       {"int16", "i2"},  {"i", "i4"},       {"int32", "i4"},
     {"q", "i8"},      {"int64", "i8"},   {"B", "u1"},      {"uint8", "u1"},   {"H", "u2"},
-    {"uint16", "u2"}, {"I", "u4"},       {"uint32", "u4"}, {"Q", "u8"},       {"uint64", "u8"}};
+    {"uint16", "u2"}, {"I", "u4"},       {"uint32", "u4"}, {"Q", "u8"},       {"uint64", "u8"},
+    {"half", "f2"},   {"single", "f4"},  {"double", "f8"}, {"float", "f8"}};
 
 /// The tokens of a header: {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }
 class Scanner {

@@ -32,15 +32,6 @@ using detail::fail;
 /// A rank brings to a meeting the depth that it leaves, or at least this for a call.
 constexpr std::int64_t kCalls = INT_MAX;
 
-constexpr const char* kOutOfStep =
-    "the ranks are out of step; each must make the same calls, with the same shapes";
-
-/// Takes a rank out of work that another has left.
-class Abandoned : public InvalidArgument {
- public:
-  Abandoned() : InvalidArgument(kOutOfStep) {}
-};
-
 /// An error, as it travels. It has a fixed size, since memory may be what has run out.
 struct Failure {
   enum Kind : std::uint8_t { none, abandoned, invalid, file, device, cancelled, memory, other };
@@ -49,13 +40,12 @@ struct Failure {
     try {
       if (error) std::rethrow_exception(error);
     } catch (const std::exception& caught) {
-      kind = is<Abandoned>(caught)         ? abandoned
-             : is<InvalidArgument>(caught) ? invalid
-             : is<FileError>(caught)       ? file
-             : is<DeviceError>(caught)     ? device
-             : is<Cancelled>(caught)       ? cancelled
-             : is<std::bad_alloc>(caught)  ? memory
-                                           : other;
+      kind = is<InvalidArgument>(caught)  ? invalid
+             : is<FileError>(caught)      ? file
+             : is<DeviceError>(caught)    ? device
+             : is<Cancelled>(caught)      ? cancelled
+             : is<std::bad_alloc>(caught) ? memory
+                                          : other;
       std::string_view(caught.what()).copy(text.data(), text.size() - 1);
     } catch (...) {
       kind = other;
@@ -122,11 +112,17 @@ void Ranks::meet(Call call, std::int64_t extent) {
   const std::int64_t own = kCalls + extent * static_cast<int>(Call::count) + static_cast<int>(call);
   std::array<std::int64_t, 4> most = {own, -own, 0, 0};
   reduce_piece(most.data(), most.size(), Reduction::max);
-  if (most[0] != -most[1]) throw Abandoned();
+  if (most[0] != -most[1]) abandon();
+}
+
+void Ranks::abandon() {
+  abandoned_ = true;
+  fail("the ranks are out of step; each must make the same calls, with the same shapes");
 }
 
 void Ranks::leave(const std::exception_ptr& error) {
   Failure failure(error);
+  if (error && abandoned_) failure.kind = Failure::abandoned;
   const int depth = depth_--;
   const bool at_fault = failure.kind > Failure::abandoned;
   // The highest claim is the lowest rank's, among those at fault if there are any.
@@ -138,8 +134,9 @@ void Ranks::leave(const std::exception_ptr& error) {
     if (-most[1] == depth) continue;
     // Some rank is leaving the work around this, where the error will be settled.
     if (error) std::rethrow_exception(error);
-    throw Abandoned();
+    abandon();
   }
+  abandoned_ = false;
   if (most[2] == 0) return;
   const auto teller = static_cast<int>(size_ - 1 - (most[2] - 1) % size_);
   in_pieces(sizeof(failure), most_bytes_, [&](std::int64_t first, int count) {
@@ -152,6 +149,7 @@ void Ranks::leave(const std::exception_ptr& error) {
 void Ranks::together(const std::function<void()>& work) {
   if (size_ == 1) return work();
   ++depth_;
+  abandoned_ = false;
   std::exception_ptr error;
   try {
     work();

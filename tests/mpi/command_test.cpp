@@ -102,6 +102,13 @@ TEST_F(Command, AFailureOnOneRankIsToldOnce) {
   write_npy(folder / "short.npy", gaussian(500, 1, 1));
   expect_failure("mpi 2 cpn train --x x.npy --y short.npy -o m", "x has 501 rows but y has 500");
   expect_failure("mpi 2 cpn train --x x.npy --rule online -o m", "2 ranks cannot share it");
+  expect_failure("mpi 2 cpn recall stored - --split units -o r.npy <x.npy", "not a pipe");
+  write_npy(folder / "two.npy", Matrix<float>{{0}, {1}});
+  write_npy(folder / "signs.npy", Matrix<std::int32_t>{{-1}, {1}});
+  write_npy(folder / "far.npy", Matrix<float>{{0}, {9}});
+  expect_success("cpn store --x two.npy --y signs.npy --labels -o signed");
+  expect_failure("mpi 2 cpn recall signed far.npy --max-distance 1 -o r.csv",
+                 "row 1 has no winner");
 
   // Another folder stands for another machine's disk.
   folder.write("elsewhere/unrelated", "");
@@ -109,6 +116,11 @@ TEST_F(Command, AFailureOnOneRankIsToldOnce) {
   const std::string apart = fmt::format("mpi 1 {0} : -n 1 -wdir elsewhere {0}", train);
   expect_failure(apart, "cannot read 'x.npy': No such file or directory (on rank 1)");
   write_npy(folder / "elsewhere/x.npy", gaussian(501, 6, 2));
+  expect_failure(apart, "the file 'x.npy' must be the same on every rank");
+  Matrix<float> staged = gaussian(50'000, 6, 1);
+  write_npy(folder / "x.npy", staged);
+  staged(49'999, 5) = 0;
+  write_npy(folder / "elsewhere/x.npy", staged);
   expect_failure(apart, "the file 'x.npy' must be the same on every rank");
   expect_failure(fmt::format("mpi 1 {0} : -n 1 -wdir elsewhere {0}", train + " --init bad.npy"),
                  "--init: there is no such file");
@@ -147,6 +159,8 @@ TEST_F(Command, TasksOfAnotherLauncherDoNotRaceOnAFile) {
   ::close(other_task);
   expect_success(task + " -o r.npy && test ! -e .r.npy.lock");
   expect_failure(task + " | grep .", "the results of 4 tasks would mix on standard output");
+  EXPECT_FALSE(succeeds("mpi 2 timeout 50 cpn recall stored x.npy"));
+  EXPECT_THAT(read("err"), HasSubstr("the results of 2 tasks would mix"));
   expect_failure("PMI_SIZE=4 cpn recall stored x.npy --split rows -o s.npy",
                  "MPI finds each alone");
   // A batch script is one process, however many tasks its job may start.

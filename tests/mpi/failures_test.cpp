@@ -134,6 +134,19 @@ TEST_F(Failures, ARankThatFailsOutsideTheCallThatOthersAreIn) {
   });
 }
 
+TEST_F(Failures, RanksThatRewordWhatStoppedThemDoNotHideTheCause) {
+  expect_on_all<FileError>("no disk (on rank 1)", [&] {
+    ranks.together([&] {
+      if (odd_one()) throw FileError("no disk");
+      try {
+        train();
+      } catch (const Error& error) {
+        throw InvalidArgument(std::string("in training: ") + error.what());
+      }
+    });
+  });
+}
+
 TEST_F(Failures, RanksOutOfStep) {
   std::vector<std::int64_t> values(odd_one() ? 2 : 3);
   expect_on_all("out of step", [&] { ranks.sum(values); });

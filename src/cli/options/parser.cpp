@@ -1,6 +1,7 @@
 #include "cli/options/parser.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <sstream>
 
 #include "cli/files.hpp"
@@ -97,6 +98,11 @@ int Command::run(int argc, const char* const* argv, const std::function<void(Com
     print(text.str());
     return 0;
   } catch (const CLI::ParseError& error) {
+    // The value of an unknown option passes for a positional argument, whose error would mislead.
+    const std::vector<std::string> extras = app.remaining(/*recurse=*/true);
+    const auto unknown = std::ranges::find_if(
+        extras, [](const std::string& word) { return word.starts_with("--") && word != "--"; });
+    if (unknown != extras.end()) return refuse(app, CLI::ExtrasError({*unknown}));
     return refuse(app, error);
   } catch (const InvalidArgument& error) {
     return refuse(app, error);

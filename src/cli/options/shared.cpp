@@ -7,7 +7,7 @@ void add_machine(Command command, MachineArguments& arguments) {
   ContextOptions& context = arguments.context;
   const Group group(command, "Machine (these change the time, never the answer)");
   group
-      .text("--device", "NAME", "auto, cpu, cuda, cuda:N or reference",
+      .text("--device", "NAME", "auto, cpu, cuda, cuda:N, cuda:N,M,... or reference",
             [&](const std::string& given) { context.device = given; })
       .shows(context.device);
   group.number("--threads", context.threads, "CPU threads; 0 takes all that are available");
