@@ -63,7 +63,7 @@ class DLPackArray(HostArray):
     def lend(self, stream: int) -> object:
         order = {} if self.gpu is None else {"stream": stream or _LEGACY_STREAM}
         try:
-            return self.array.__dlpack__(max_version=(1, 0), **order)
+            return _core.check_capsule(self.array.__dlpack__(max_version=(1, 0), **order))
         except TypeError:  # The protocol's way to tell of a producer older than DLPack 1.0.
             return self.array.__dlpack__(**order)
 

@@ -96,6 +96,14 @@ InputView rows_or_column_of(const Borrowed& array, const char* name) {
   return array.is_valid() && array.ndim() == 1 ? view_of(array, name) : rows_of(array, name);
 }
 
+nb::object check_capsule(nb::object capsule) {
+  constexpr const char* kVersioned = "dltensor_versioned";
+  if (PyCapsule_IsValid(capsule.ptr(), kVersioned) == 0) return capsule;
+  const auto major = *static_cast<std::uint32_t*>(PyCapsule_GetPointer(capsule.ptr(), kVersioned));
+  if (major != 1) fail("an array came as DLPack {}.x, but cpn asked for 1.x", major);
+  return capsule;
+}
+
 template <class T>
 Blank<T> make_blank(std::int64_t rows, std::int64_t cols, nb::handle allocate) {
   // Constant-initialised and set under the GIL: a guarded static could deadlock against it.

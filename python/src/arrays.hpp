@@ -19,6 +19,9 @@ InputView rows_of(const Borrowed& array, const char* name);
 /// As `rows_of`, but an array of one dimension is a column.
 InputView rows_or_column_of(const Borrowed& array, const char* name);
 
+/// Returns a producer's capsule, if its DLPack version has the layout that nanobind assumes.
+nb::object check_capsule(nb::object capsule);
+
 template <class Values>
 nb::object copy_to_numpy(const Values& values) {
   using T = typename Values::value_type;

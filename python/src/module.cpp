@@ -294,6 +294,7 @@ void bind(nb::module_& module) {
   bind_table(module);
   bind_ccn(module);
   module.def("version", version)
+      .def("check_capsule", check_capsule)
       .def("simd_targets", simd_targets)
       .def("cuda_device_count", cuda_device_count)
       .def("threshold_for_distance", threshold_for_distance)

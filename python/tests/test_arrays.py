@@ -1,5 +1,6 @@
 """Whatever holds the numbers, they are read as their float32 copy or clearly refused."""
 
+import ctypes
 import tracemalloc
 
 import numpy as np
@@ -34,6 +35,18 @@ class OnlyDLPack:
 
     def __dlpack__(self, stream=None):
         return self.array.__dlpack__()
+
+
+class LaterDLPack(OnlyDLPack):
+    """A producer that answers with a major version whose layout nobody knows."""
+
+    def __dlpack__(self, stream=None, max_version=None):
+        capsule = self.array.__dlpack__(max_version=max_version)
+        pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+            ("PyCapsule_GetPointer", ctypes.pythonapi)
+        )
+        ctypes.c_uint32.from_address(pointer_of(capsule, b"dltensor_versioned")).value = 2
+        return capsule
 
 
 FORMS = {
@@ -90,6 +103,7 @@ def test_large_inputs_are_not_copied():
         ([[1, 2, 3], [4]], InvalidArgument, "rectangular"),
         (VALUES.astype(complex), TypeError, "complex128"),
         (OnlyDLPack(VALUES.astype(complex)), TypeError, "not a real type"),
+        (LaterDLPack(VALUES), InvalidArgument, r"DLPack 2\.x"),
         (VALUES[:, :0], InvalidArgument, "0 columns"),
         (VALUES.astype(str), TypeError, "real numbers"),
         (VALUES.astype(int).astype("m8[s]"), TypeError, "timedelta"),
