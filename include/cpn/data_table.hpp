@@ -28,6 +28,7 @@ enum class ColumnUse : std::uint8_t {
   automatic,  ///< its numbers, or nothing if it is text; numbers with stray words are an error
   numbers,    ///< its numbers; any word is an error
   text,       ///< its exact text, whatever that looks like
+  id,         ///< as `text`, but only an empty cell is missing
   both,       ///< as `automatic`, and its exact text too
   drop,       ///< nothing; its cells are not looked at
 };
@@ -82,7 +83,7 @@ struct DataColumn {
   std::string name = {};
   ColumnKind kind = ColumnKind::empty;
   std::int64_t missing = 0;
-  /// Present under `ColumnUse::text` and `ColumnUse::both`.
+  /// Present under `ColumnUse::text`, `id` and `both`.
   std::optional<TextColumn> text = {};
 };
 
@@ -92,7 +93,8 @@ struct TableNotice {
     skipped_lines,  ///< a title, comments, or a row of units
     no_header,
     row_names,
-    text_column,  ///< under `ColumnUse::automatic`, so nothing of it is kept
+    text_column,   ///< under `ColumnUse::automatic`, so nothing of it is kept
+    mixed_column,  ///< likewise, though some of its cells are numbers
     number_format,
   };
   Kind kind;

@@ -19,7 +19,7 @@ struct Fitted;
 
 /// What is done to a row before it meets the units.
 enum class Scaling : std::uint8_t {
-  /// `standard`, but `range` where the columns plainly share one bounded scale, as pixels and
+  /// `standard`, but `range` where most columns plainly share one bounded scale, as pixels and
   /// fingerprint bits do. A deviation would there blow up the columns that are seldom set.
   automatic,
   standard,  ///< each column to mean 0 and standard deviation 1
@@ -129,7 +129,8 @@ class CPN_API TableModel {
   void save(const std::filesystem::path& path) const;
   std::vector<std::byte> to_bytes() const;
 
-  /// @param x [rows, inputs] on the host, in the user's units and the order of `schema().inputs`
+  /// @param x [rows, inputs] on the host, in the user's units and the order of `schema().inputs`.
+  ///          A number among `schema().missing` is a missing cell, as NaN is.
   /// @throws InvalidArgument for a bad shape or option, or a bad value with its row and column
   Predictions predict(Context& context, InputView x, const PredictOptions& options = {}) const;
 

@@ -21,7 +21,8 @@ enum class TargetType : std::uint8_t {
 struct ColumnRoles {
   std::vector<std::string> targets = {};
   TargetType target_type = TargetType::automatic;
-  /// Those that name the rows. Without any, it is a first column of text, or one called "id".
+  /// Those that name the rows. Without any, it is a first column of text, or one whose name
+  /// ends in the word "id".
   std::vector<std::string> ids = {};
   std::vector<std::string> drop = {};
 };
@@ -80,6 +81,7 @@ class CPN_API TableRows {
   void choose_inputs();
   void take_columns(bool classes);
   void count_gaps(bool learning);
+  void note_outliers(MatrixView<const float> values, const std::vector<std::string>& names);
 
   std::string name_;
   DataTable table_;

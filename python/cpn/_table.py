@@ -109,7 +109,7 @@ class TableModel:
             targets: The names of y's columns, likewise, or else Y1 and so on.
             scaling: Each column to mean 0 and deviation 1 ("standard") or to [0, 1] ("range"), or
                 each row to mean 0 and deviation 1 ("snv"). "auto" is "standard", but "range" where
-                the columns plainly share one bounded scale, as pixels and fingerprint bits do.
+                most columns plainly share one bounded scale, as pixels and fingerprint bits do.
             winners_on: What decides the winners in training. "auto" is "xy" for classes.
             balance: The weight of y under "xy", in (0, 1).
             k: The winners that share a prediction. None takes the k that errs least on the
@@ -228,6 +228,12 @@ def _on_host(array: Array | None, name: str) -> NDArray[Any] | None:
     return None if array is None else wrap(array, name).to_numpy()
 
 
+def _is_label(value: object) -> bool:
+    """pandas' NA is neither equal nor unequal to itself."""
+    same = value == value
+    return value is not None and isinstance(same, (bool, np.bool_)) and bool(same)
+
+
 def _encode_targets(y: Array | None, labels: bool) -> tuple[NDArray[Any] | None, list[str]]:
     """Numbers as they are, or labels as indices into their sorted classes."""
     if y is None:
@@ -238,7 +244,7 @@ def _encode_targets(y: Array | None, labels: bool) -> tuple[NDArray[Any] | None,
         return _on_host(y, "y"), []
     if text:  # Beside text, NumPy would spell a list's NaN as "nan".
         values = np.asarray(y, object)
-    known = np.not_equal(values, np.array(None)) & (values == values)
+    known = np.vectorize(_is_label, [bool])(values) if values.dtype == object else values == values
     indices = np.full(values.shape, np.nan, np.float32)
     classes, indices[known] = np.unique(values[known], return_inverse=True)
     return indices, _text(classes.tolist())

@@ -64,6 +64,11 @@ def test_a_frames_columns_go_by_name():
         cpn.TableModel.train([[1]], mapp=(2, 2))
 
 
+def test_the_na_of_pandas_is_no_label():
+    labels = pytest.importorskip("pandas").array(["b", None, "a"], dtype="string")
+    assert cpn.TableModel.train([[0], [1], [2]], labels).classes == ["a", "b"]
+
+
 def test_the_example_of_cross_validation():
     found = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "cross_validation.py"))
     assert found["search"].best_params_["scaling"] == "standard"

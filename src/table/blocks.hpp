@@ -8,6 +8,13 @@ namespace cpn::detail {
 
 inline constexpr std::int64_t kBlockRows = 1024;
 
+/// Row `index` of a sample of `count` among `rows`: one from each stretch of rows, at a place that
+/// no period in the table can follow.
+inline std::int64_t sampled_row(std::int64_t index, std::int64_t count, std::int64_t rows) {
+  const std::int64_t first = index * rows / count;
+  return first + (index * 0x9E3779B1 >> 16) % ((index + 1) * rows / count - first);
+}
+
 /// Calls `work(first, count)` for each `kBlockRows` rows, on the threads that they are worth.
 /// @param cycles about what a row takes
 template <class Work>

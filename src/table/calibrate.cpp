@@ -7,6 +7,7 @@
 #include "cpu/parallel.hpp"
 #include "cpu/primitives.hpp"
 #include "rules/shares.hpp"
+#include "table/blocks.hpp"
 
 namespace cpn::detail {
 namespace {
@@ -37,9 +38,7 @@ Probes draw_probes(Context& context, const Network& network, const Cells& x,
                    Matrix<float>(y.given() ? rows : 0, network.outputs()),
                    std::vector<std::int32_t>(rows)};
   for (std::int64_t r = 0; r < rows; ++r) {
-    // One from each stretch of rows, at a place that no period in the table can follow.
-    const std::int64_t first = r * x.rows() / rows;
-    const std::int64_t row = first + (r * 0x9E3779B1 >> 16) % ((r + 1) * x.rows() / rows - first);
+    const std::int64_t row = sampled_row(r, rows, x.rows());
     std::copy_n(x.view().row(row), network.inputs(), probes.x.row(r));
     probes.observed[r] = x.observed()[row];
     if (!network.classes().empty()) {
@@ -116,6 +115,40 @@ std::vector<Neighbour> neighbours_of(const Network& network, const Influence& in
   }
   std::ranges::sort(neighbours);
   return neighbours;
+}
+
+/// How many of a row's first neighbours look like repeated measurements of it: they are few, and
+/// far nearer than the rest. Those that are a whole class are no such thing, but what it looks
+/// like.
+std::int64_t replicates_in(std::span<const Neighbour> neighbours, const Network& network,
+                           const float* y) {
+  constexpr float kLeap = 4;
+  constexpr std::int64_t kMostReplicates = 9;
+  std::int64_t count =
+      std::min({kMostReplicates, network.units() / 10, std::ssize(neighbours) - 1});
+  while (count > 0 && neighbours[count].distance <= kLeap * neighbours[count - 1].distance) --count;
+  if (count <= 0) return 0;
+  if (network.classes().empty()) return count;
+  const std::int64_t label = std::max_element(y, y + network.outputs()) - y;
+  const auto same_class = [&](const Neighbour& n) {
+    return network.outstar()(n.unit, label) > 0.5;
+  };
+  return std::ranges::any_of(neighbours.subspan(count), same_class) ? count : 0;
+}
+
+/// A new sample has no replicates in the table. Chance gives at most a third of the rows such a
+/// leap, in one dimension, and fewer in more; so it takes most rows to show replicates.
+void drop_replicates(const Network& network, const Probes& probes,
+                     std::vector<std::vector<Neighbour>>& neighbours) {
+  std::vector<std::int64_t> counts(neighbours.size());
+  for (std::int64_t row = 0; row < std::ssize(counts); ++row) {
+    const float* y = network.classes().empty() ? nullptr : probes.y.row(row);
+    counts[row] = replicates_in(neighbours[row], network, y);
+  }
+  if (2 * std::ranges::count(counts, 0) >= std::ssize(counts)) return;
+  for (std::size_t row = 0; row < counts.size(); ++row) {
+    neighbours[row].erase(neighbours[row].begin(), neighbours[row].begin() + counts[row]);
+  }
 }
 
 /// The value that a new one stays within with probability `share`, or else the greatest.
@@ -264,6 +297,7 @@ void calibrate(Context& context, const Cells& x, MatrixView<const float> y,
   for (std::int64_t row = 0; row < probes.x.rows(); ++row) {
     neighbours[row] = neighbours_of(network, influence, probes, row);
   }
+  drop_replicates(network, probes, neighbours);
   model.domain = domain_of(probes, neighbours, options.coverage);
 
   const bool dot = network.activation() == Activation::dot;

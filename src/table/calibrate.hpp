@@ -2,7 +2,8 @@
 //
 // A row lies nearer to the units than a new one would, since it has drawn one of them to itself. So
 // each is judged by the network without it: each unit that it taught moves back to the mean of its
-// other rows, and a unit that has no others, or that is the row itself, is left out.
+// other rows, and a unit that has no others, or that is the row itself or a replicate of it, is
+// left out.
 #pragma once
 
 #include "rules/grid.hpp"

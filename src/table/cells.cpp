@@ -1,8 +1,10 @@
 #include "table/cells.hpp"
 
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 
+#include "io/text/cells.hpp"
 #include "network/fail.hpp"
 #include "network/rows.hpp"
 #include "table/blocks.hpp"
@@ -50,6 +52,14 @@ std::int64_t Cells::survey(std::int64_t row, float largest) {
 Missing Cells::missing() const {
   return std::ranges::count(observed_, std::ssize(names_)) == rows() ? Missing::error
                                                                      : Missing::mask;
+}
+
+void Cells::mask(std::span<const std::string> markers) {
+  const CellReader reader(markers, '.', /*sure=*/false);
+  if (!reader.has_numeric_markers()) return;
+  std::ranges::replace_if(
+      values_, [&](float value) { return reader.may_be_missing(value); }, NAN);
+  for (std::int64_t r = 0; r < rows(); ++r) survey(r, FLT_MAX);
 }
 
 void Cells::keep(std::span<const std::int64_t> rows) {

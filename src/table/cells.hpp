@@ -27,6 +27,9 @@ class Cells {
   /// `mask` only if there is a gap, since whole rows are searched faster.
   Missing missing() const;
 
+  /// Makes each cell that equals a number among `markers` missing.
+  void mask(std::span<const std::string> markers);
+
   /// Leaves only these rows, once. @param rows ascending
   void keep(std::span<const std::int64_t> rows);
 

@@ -10,6 +10,7 @@
 #include "network/float_mode.hpp"
 #include "network/learn/neighbours.hpp"
 #include "table/calibrate.hpp"
+#include "table/gaps.hpp"
 
 namespace cpn::detail {
 namespace {
@@ -73,11 +74,13 @@ class Fitting {
     } else if (supervised_) {
       scale_targets(on_xy);
     }
+    if (y_.missing() == Missing::mask) filled_y_ = fill_from_neighbours(context, x_, y_.view());
   }
 
   InputView x() const { return x_.view(); }
   Targets y() const {
-    return schema_.classes.empty() ? Targets(y_.view()) : Targets(Labels{y_.view()});
+    if (!schema_.classes.empty()) return Labels{y_.view()};
+    return filled_y_.rows() > 0 ? filled_y_.view() : y_.view();
   }
   Missing missing() const { return std::max(x_.missing(), y_.missing()); }
 
@@ -161,7 +164,8 @@ class Fitting {
   Schema schema_;
   bool supervised_;
   Cells x_;
-  Cells y_;  ///< without targets, x in the user's units
+  Cells y_;                 ///< without targets, x in the user's units
+  Matrix<float> filled_y_;  ///< empty unless `y_` has gaps
   Scaler x_scaler_;
   Scaler y_scaler_;
 };

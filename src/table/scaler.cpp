@@ -68,19 +68,18 @@ Summary summarise(MatrixView<const float> rows, int threads, Summary empty) {
   return empty;
 }
 
-/// Whether most of the columns that vary reach both ends of one scale, and the rest stay within it.
+/// Whether most of the columns that vary reach both ends of one scale.
 bool share_a_scale(const Extent& extent) {
   constexpr std::int64_t kBeyondChance = 8;
   std::map<std::pair<double, double>, std::int64_t> columns;
-  std::pair all = {kInfinity, -kInfinity};
+  std::int64_t most = 0;
   std::int64_t varying = 0;
   for (std::size_t c = 0; c < extent.sum.size(); ++c) {
     if (extent.least[c] >= extent.most[c]) continue;
     ++varying;
-    ++columns[{extent.least[c], extent.most[c]}];
-    all = {std::min(all.first, extent.least[c]), std::max(all.second, extent.most[c])};
+    most = std::max(most, ++columns[{extent.least[c], extent.most[c]}]);
   }
-  return columns[all] >= kBeyondChance && 2 * columns[all] > varying;
+  return most >= kBeyondChance && 2 * most > varying;
 }
 
 /// A flat row becomes 0.

@@ -27,6 +27,7 @@ std::int32_t decide(std::span<float> scores) {
 void predict_some(Context& context, const Fitted& model, InputView x, const PredictOptions& options,
                   std::int64_t at, Predictions& out) {
   Cells cells("predict", x, model.schema.inputs, options.first_row + at, context.threads());
+  cells.mask(model.schema.missing);
   cells.scale(model.x_scaler);
   const RecallOptions recall = {
       .k = options.k.value_or(model.k),

@@ -1,13 +1,14 @@
 #include "cpn/table_rows.hpp"
 
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "io/text/names.hpp"
 #include "network/fail.hpp"
 #include "table/labels.hpp"
+#include "table/outliers.hpp"
 
 namespace cpn {
 namespace {
@@ -55,13 +56,14 @@ bool blames(const FileError& error, const std::string& column) {
   return std::string_view(error.what()).find(words) != std::string_view::npos;
 }
 
-bool alike(const std::string& one, const std::string& other) {
-  return strcasecmp(one.c_str(), other.c_str()) == 0;
+/// Such as "ID", "Sample ID" or "sample_id".
+bool is_called_id(const std::string& name) {
+  return lower_case(name.substr(name.find_last_of(" _.") + 1)) == "id";
 }
 
 bool all_whole(const Matrix<float>& values) {
-  return std::ranges::all_of(values.values(),
-                             [](float value) { return value == std::trunc(value); });
+  return std::ranges::all_of(
+      values.values(), [](float value) { return std::isnan(value) || value == std::trunc(value); });
 }
 
 /// Whether the values go up by 1 from row to row, for longer than chance would have it.
@@ -91,7 +93,7 @@ TableRows TableRows::to_learn(const std::filesystem::path& path, const ColumnRol
   options.columns.clear();
   options.others = ColumnUse::automatic;
   request(options, roles.targets, use_of_targets(roles));
-  request(options, roles.ids, ColumnUse::text);
+  request(options, roles.ids, ColumnUse::id);
   request(options, roles.drop, ColumnUse::drop);
   TableRows rows = [&] {
     try {
@@ -116,6 +118,8 @@ TableRows TableRows::to_learn(const std::filesystem::path& path, const ColumnRol
   rows.choose_targets(roles.target_type);
   rows.take_columns(!rows.schema_.classes.empty());
   rows.count_gaps(/*learning=*/true);
+  rows.note_outliers(rows.x_, rows.schema_.inputs);
+  if (rows.schema_.classes.empty()) rows.note_outliers(rows.y_, rows.schema_.targets);
   if (rows.x_.cols() > 1 && counts_rows(rows.x_.columns(0, 1))) {
     rows.notices_.push_back(
         fmt::format("the input '{}' only counts the rows; if it is no measurement, give it to --id",
@@ -129,7 +133,7 @@ TableRows TableRows::to_predict(const std::filesystem::path& path, const Schema&
   Schema wanted = {.inputs = schema.inputs, .ids = ids.empty() ? schema.ids : ids};
   options.missing.insert(options.missing.end(), schema.missing.begin(), schema.missing.end());
   options.columns.clear();
-  request(options, wanted.ids, ColumnUse::text, /*required=*/!ids.empty());
+  request(options, wanted.ids, ColumnUse::id, /*required=*/!ids.empty());
   return read_for(path, std::move(wanted), std::move(options));
 }
 
@@ -154,12 +158,16 @@ TableRows TableRows::read_for(const std::filesystem::path& path, Schema schema,
                               DataTableOptions options) {
   options.others = ColumnUse::drop;
   for (const std::string& name : schema.inputs) {
-    const bool id =
-        std::ranges::any_of(schema.ids, [&](const auto& other) { return alike(name, other); });
+    const bool id = std::ranges::any_of(
+        schema.ids, [&](const auto& other) { return lower_case(name) == lower_case(other); });
     options.columns.push_back({name, id ? ColumnUse::both : ColumnUse::numbers});
   }
   TableRows rows(path, options);
-  std::erase_if(schema.ids, [&](const std::string& name) { return !rows.table_.find(name); });
+  std::erase_if(schema.ids, [&](const std::string& name) {
+    if (rows.table_.find(name)) return false;
+    rows.notices_.push_back(fmt::format("there is no column '{}' to name the rows", name));
+    return true;
+  });
   rows.schema_ = std::move(schema);
   rows.take_columns(!rows.schema_.classes.empty());
   rows.count_gaps(/*learning=*/false);
@@ -187,8 +195,8 @@ void TableRows::choose_inputs() {
     if (has(schema_.ids, name)) continue;
     const bool names_rows =
         column.kind == ColumnKind::text
-            ? alike(name, "id") || &column == table_.columns().data()
-            : alike(name, "id") && all_whole(table_.copy_numbers(places({name})));
+            ? is_called_id(name) || &column == table_.columns().data()
+            : is_called_id(name) && all_whole(table_.copy_numbers(places({name})));
     if (ids_open && names_rows) {
       schema_.ids.push_back(name);
       notices_.push_back(fmt::format("the column '{}' names the rows, and is no input", name));
@@ -228,8 +236,9 @@ void TableRows::choose_targets(TargetType type) {
     return;
   }
   schema_.classes = classes_of(*cells);
-  notices_.push_back(fmt::format("the target '{}' is taken as {} classes: {}{}", name,
-                                 schema_.classes.size(), list_of(schema_.classes),
+  notices_.push_back(fmt::format("the target '{}' is taken as {} class{}: {}{}", name,
+                                 schema_.classes.size(), schema_.classes.size() == 1 ? "" : "es",
+                                 list_of(schema_.classes),
                                  open ? "; --target-type numbers takes it as a quantity" : ""));
 }
 
@@ -250,12 +259,15 @@ void TableRows::count_gaps(bool learning) {
   std::int64_t cells = 0;
   std::int64_t no_input = 0;
   std::int64_t no_target = 0;
+  std::int64_t target_cells = 0;
   for (const std::string& name : schema_.inputs) cells += column(name).missing;
   for (std::int64_t row = 0; row < rows(); ++row) {
     if (cells > 0 && gaps_in(x_, row) == x_.cols()) {
       ++no_input;
     } else if (y_.cols() > 0 && gaps_in(y_, row) == y_.cols()) {
       ++no_target;
+    } else if (y_.cols() > 1) {
+      target_cells += gaps_in(y_, row);
     }
   }
   const auto note = [&](std::int64_t count, std::int64_t all, std::string_view what) {
@@ -265,6 +277,21 @@ void TableRows::count_gaps(bool learning) {
   note(no_input, rows(),
        learning ? "rows left out for having no input" : "rows with no input, and so no prediction");
   note(no_target, rows(), "rows left out for having no target");
+  note(target_cells, rows() * y_.cols(),
+       learning ? "target cells that are missing, and are estimated from the nearest rows"
+                : "target cells that are missing, and take no part");
+}
+
+void TableRows::note_outliers(MatrixView<const float> values,
+                              const std::vector<std::string>& names) {
+  const std::vector<Outlier> found = find_outliers(values);
+  if (found.empty()) return;
+  const auto [row, col] = found[0];
+  notices_.push_back(fmt::format(
+      "{0} on line {1} is far from the rest of the column '{2}', and will dwarf it{3}; correct it, "
+      "or give --missing {0} if it marks a missing value",
+      values(row, col), table_.line(row), names[col],
+      found.size() > 1 ? fmt::format(" ({} columns have such a value)", found.size()) : ""));
 }
 
 Samples TableRows::samples() const {

@@ -209,6 +209,8 @@ TEST_F(DataTables, WhatReadsTwoWaysIsNotGuessed) {
   EXPECT_THAT(parse("a,a\n1,2\n"), HasSubstr("'a' twice"));
   EXPECT_THAT(parse("n,a\nx,1\ny,2\nTotal,3\n"), HasSubstr("line 4 holds the totals"));
   EXPECT_EQ(parse("n,a\nx,1\ny,2\nTotal,4\n"), "n=text a=1,2,4");
+  EXPECT_THAT(parse("n,a\nx,1\ny,2\nMean,1.5\nSD,0.7\n"), HasSubstr("line 4 holds the means"));
+  EXPECT_EQ(parse("n,a\nND,1\nNE,2\nSD,4\n"), "n=text a=1,2,4");
   EXPECT_THAT(parse(" \n"), HasSubstr("empty"));
 }
 

@@ -98,12 +98,14 @@ TEST_F(Table, EachScalingIsAsItsNameSays) {
   EXPECT_THAT(scaled(Scaling::none), ElementsAre(1, 10, 19));
 }
 
-TEST_F(Table, OnlyColumnsThatAllShareAScaleAreScaledByRange) {
+TEST_F(Table, ColumnsOfWhichMostShareAScaleAreScaledByRange) {
   Floats bits(20, 20);
   for (std::int64_t r = 0; r < 20; ++r) bits(r, r) = 1;
   EXPECT_EQ(TableModel::store(context, {bits}).scaling(), Scaling::range);
   EXPECT_EQ(TableModel::store(context, {bits.view().columns(0, 3)}).scaling(), Scaling::standard);
   bits(0, 0) = 180;
+  EXPECT_EQ(TableModel::store(context, {bits}).scaling(), Scaling::range);
+  for (std::int64_t r = 1; r < 10; ++r) bits(r, r) = 180.0F + r;
   EXPECT_EQ(TableModel::store(context, {bits}).scaling(), Scaling::standard);
 }
 
@@ -147,6 +149,63 @@ TEST_F(Table, TheDomainCoversItsShareOfNewRows) {
   }
   const auto gappy = TableModel::store(context, {with_gaps(x, 0.1, 3), y}, options);
   EXPECT_NEAR(share_in_domain(gappy.predict(context, with_gaps(fresh, 0.1, 4))), 0.9, 0.06);
+}
+
+/// Each row three times, a little apart.
+Floats in_triplicate(const Floats& x) {
+  Floats repeated = gaussian(3 * x.rows(), x.cols(), 7);
+  for (std::int64_t r = 0; r < repeated.rows(); ++r) {
+    for (std::int64_t c = 0; c < x.cols(); ++c) repeated(r, c) = x(r / 3, c) + repeated(r, c) / 50;
+  }
+  return repeated;
+}
+
+TEST_F(Table, ReplicatesDoNotShrinkTheDomain) {
+  const Floats x = in_triplicate(gaussian(150, 6, 1));
+  const Floats fresh = gaussian(2000, 6, 2);
+  for (const TableModel& model : {TableModel::store(context, {x, plane(x, 0)}),
+                                  TableModel::train(context, {x}, {}, {.units = 256})}) {
+    EXPECT_NEAR(share_in_domain(model.predict(context, fresh)), 0.95, 0.06);
+  }
+}
+
+TEST_F(Table, ALibraryOfReplicatedClassesKnowsAStranger) {
+  const Floats x = in_triplicate(gaussian(50, 6, 1));
+  Floats y(x.rows(), 1);
+  Schema schema;
+  for (std::int64_t r = 0; r < x.rows(); ++r) y(r, 0) = std::floor(r / 3.0F);
+  for (int label = 0; label < 50; ++label) schema.classes.push_back(std::to_string(label));
+  const auto model = TableModel::store(context, {x, y, schema});
+  EXPECT_EQ(share_in_domain(model.predict(context, gaussian(100, 6, 2))), 0);
+}
+
+TEST_F(Table, AGapInAnOutputFollowsTheRowsAroundIt) {
+  const Floats x = gaussian(600, 2, 1);
+  Floats y(x.rows(), 2);
+  for (std::int64_t r = 0; r < x.rows(); ++r) {
+    y(r, 0) = r % 7 == 3 && r % 3 == 0 ? kNaN : x(r, 0);
+    y(r, 1) = r % 3 == 0 ? x(r, 1) : kNaN;
+  }
+  const Floats fresh = gaussian(300, 2, 2);
+  for (const TableModel& model :
+       {TableModel::store(context, {x, y}), TableModel::train(context, {x, y}),
+        TableModel::train(context, {x, y}, {.winners_on = WinnersOn::xy})}) {
+    const Floats found = model.predict(context, fresh).outputs;
+    double squares = 0;
+    for (std::int64_t r = 0; r < fresh.rows(); ++r)
+      squares += std::pow(found(r, 1) - fresh(r, 1), 2);
+    EXPECT_LT(squares / fresh.rows(), 0.05) << "of a variance of 1";
+  }
+
+  const Floats table = {{0, 0}, {1, 10}, {1, kNaN}, {5, 90}, {6, 100}};
+  EXPECT_EQ(TableModel::store(context, {table}).predict(context, table).outputs(2, 1), 10);
+}
+
+TEST_F(Table, TheMarkersOfTrainingHoldInAnArray) {
+  const Floats x = gaussian(30, 2, 1);
+  const auto model = TableModel::store(context, {x, plane(x, 0), {.missing = {"n.d.", "-200,0"}}});
+  EXPECT_TRUE(same_bits(model.predict(context, Floats{{-200, 1}, {-200, -200}}).outputs,
+                        model.predict(context, Floats{{kNaN, 1}, {kNaN, kNaN}}).outputs));
 }
 
 TEST_F(Table, ARowThatIsMostlyMissingIsOutOfDomain) {

@@ -74,6 +74,36 @@ TEST_F(Rows, AColumnThatIsNamedInAnotherCaseIsNoInput) {
   EXPECT_THAT(TableRows::to_learn(file("a,ID\n0.5,7\n1.5,9\n")).schema().ids, ElementsAre("ID"));
 }
 
+TEST_F(Rows, AnIdIsNeverMissingAndNoInput) {
+  EXPECT_THAT(TableRows::to_learn(file("a,Sample ID\n0.5,7\n1.5,\n")).schema().inputs,
+              ElementsAre("a"));
+  const Schema schema = {.inputs = {"a"}, .ids = {"code"}, .missing = {"999"}};
+  const TableRows rows = TableRows::to_predict(file("code,a\n999,1\nNA,999\n"), schema);
+  EXPECT_THAT(rows.ids()[0].cells.values, ElementsAre("999", "NA"));
+  EXPECT_THAT(TableRows::to_predict(file("a,b\n1,2\n"), schema).notices(),
+              Contains(HasSubstr("no column 'code'")));
+}
+
+TEST_F(Rows, ANameMayStandTwiceIfItIsNotUsed) {
+  const auto path = file("a,SD,b,SD\n1,2,3,4\n");
+  EXPECT_EQ(Floats(TableRows::to_learn(path, {.drop = {"sd"}}).x()), (Floats{{1, 3}}));
+  EXPECT_EQ(Floats(TableRows::to_predict(path, {{"b"}}).x()), (Floats{{3}}));
+  EXPECT_THAT(file_error([&] { TableRows::to_predict(path, {{"SD"}}); }), HasSubstr("'SD' twice"));
+}
+
+TEST_F(Rows, WhatWouldSpoilAModelIsPointedOut) {
+  std::string text = "a,count,y,z,Pb\n";
+  for (int r = 0; r < 10; ++r) text += std::to_string(r) + ".5,0,1,2,bdl\n";
+  const auto notices = [&](const char* last) {
+    return TableRows::to_learn(file(text + last), {{"y", "z"}}).notices();
+  };
+  EXPECT_THAT(notices("20,90,1,2,bdl\n"), ElementsAre("left out as text: 'Pb'"));
+  EXPECT_THAT(notices("-9999,0,1,2,bdl\n"), Contains(HasSubstr("-9999 on line 12 is far from")));
+  EXPECT_THAT(notices("99,0,1,2,bdl\n"), Contains(HasSubstr("--missing 99")));
+  EXPECT_THAT(notices("1,0,1,,bdl\n"), Contains(HasSubstr("from the nearest rows: 1 of 22")));
+  EXPECT_THAT(notices("1,0,1,2,n.d.\n1,0,1,2,3\n"), Contains(HasSubstr("numbers in only 1")));
+}
+
 TEST_F(Rows, ColumnsAreMatchedByNameAndTheMarksOfTrainingHold) {
   const Schema schema = {{"a", "b"}, {"y"}, {"1", "2"}, {"name"}, {"-200"}};
   const auto path = file("y;b;junk;a\n2,0;-200;?!;1,5\nnew;4;;3\n");

@@ -45,7 +45,7 @@ class TableLearning : public TableSession {
     bar.clear();
     if (table_.options.scaling == Scaling::automatic && model.scaling() == Scaling::range) {
       tell(
-          "note: the inputs share one bounded scale, so they are scaled by range; --scale standard "
+          "note: most inputs share one bounded scale, so all are scaled by range; --scale standard "
           "divides each by its deviation\n");
     }
     const DeferredSignals deferred;

@@ -25,11 +25,12 @@ class PredictionWriter {
         map_(model.network().map()),
         ids_(ids) {
     std::vector<std::string> header;
-    for (const TableRows::Id& id : ids) header.push_back(id.name);
     const auto add = [&](std::string name) {
-      while (std::ranges::count(ids, name, &TableRows::Id::name) > 0) name += '_';
+      const auto taken = std::span(header).first(std::min(header.size(), ids.size()));
+      while (std::ranges::count(taken, name) > 0) name += '_';
       header.push_back(std::move(name));
     };
+    for (const TableRows::Id& id : ids) add(id.name);
     if (!classes_.empty()) add("predicted_" + model.schema().targets[0]);
     for (const std::string& name : model.output_names()) {
       add((classes_.empty() ? "predicted_" : "score_") + name);

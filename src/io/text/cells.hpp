@@ -90,6 +90,7 @@ class CellReader {
 
   char mark() const { return mark_; }
   bool is_missing(std::string_view cell) const;
+  bool has_numeric_markers() const { return !missing_numbers_.empty(); }
   /// Whether a cell of this value can be a marker, so that only `read` can tell.
   bool may_be_missing(float value) const {
     for (const double marker : missing_numbers_) {

@@ -29,13 +29,8 @@ std::vector<PlannedColumn> name_columns(const RowPlan& plan, ColumnUse use, Name
   const std::vector<std::string>& names = plan.survey.names;
   std::vector<PlannedColumn> columns;
   for (const std::string& name : names) {
-    if (!name.empty() && !index.add(name, std::ssize(columns))) {
-      plan.source.reject(
-          fmt::format("its header, on line {}, has {} twice; rename one, or give --no-header if "
-                      "that line is data",
-                      plan.survey.first_line, quote(name)));
-    }
-    columns.push_back({.name = name, .named = !name.empty(), .use = use});
+    const bool repeated = !name.empty() && !index.add(name, std::ssize(columns));
+    columns.push_back({.name = name, .named = !name.empty(), .repeated = repeated, .use = use});
   }
   for (std::int64_t c = 0; c < std::ssize(columns); ++c) {
     if (columns[c].named) continue;
@@ -43,6 +38,19 @@ std::vector<PlannedColumn> name_columns(const RowPlan& plan, ColumnUse use, Name
     while (!index.add(columns[c].name, c)) columns[c].name += '_';
   }
   return columns;
+}
+
+/// A name may stand twice only if nothing is kept of it.
+void drop_repeats(const RowPlan& plan, const NameIndex& index, std::span<PlannedColumn> columns) {
+  for (PlannedColumn& column : columns) {
+    if (!column.repeated) continue;
+    column.use = columns[index.find(column.name).value()].use;
+    if (column.use == ColumnUse::drop) continue;
+    plan.source.reject(
+        fmt::format("its header, on line {}, has {} twice; rename one, or give --no-header if "
+                    "that line is data",
+                    plan.survey.first_line, quote(column.name)));
+  }
 }
 
 /// What to do about a stray cell.
@@ -56,11 +64,11 @@ std::string remedy(const RowPlan& plan, const PlannedColumn& column, std::string
   if (is_number(stray, other))
     return fmt::format(
         "the table's decimal mark is '{}', so correct the cell, or give --decimal {}", mark, other);
-  return fmt::format("correct the cell, or give --missing {} if it marks a missing value{}",
-                     quote(stray),
-                     column.use == ColumnUse::automatic
-                         ? fmt::format(", or --drop {} to leave the column out", quote(column.name))
-                         : "");
+  return fmt::format(
+      "correct the cell, or give --missing {} if it marks a missing value{}", quote(stray),
+      column.use == ColumnUse::automatic
+          ? fmt::format(", or --drop {0} or --id {0} if it is no input", quote(column.name))
+          : "");
 }
 
 }  // namespace
@@ -78,9 +86,10 @@ std::vector<PlannedColumn> plan_columns(const DataTableOptions& options, RowPlan
     columns[*found].named = true;
     row_names &= *found != 0;
   }
+  drop_repeats(plan, index, columns);
   if (row_names) {
     columns[0].row_names = true;
-    columns[0].use = ColumnUse::text;
+    columns[0].use = ColumnUse::id;
   }
 
   // A value beyond the last name is what a ragged row looks like if lines end in a delimiter.
@@ -92,10 +101,9 @@ std::vector<PlannedColumn> plan_columns(const DataTableOptions& options, RowPlan
     column.field.must_be_empty = true;
   }
   for (PlannedColumn& column : columns) {
-    if (column.use != ColumnUse::drop && column.use != ColumnUse::text)
-      column.field.slot = plan.slots++;
-    if (column.use == ColumnUse::both || column.use == ColumnUse::text)
-      column.field.text = plan.texts++;
+    const bool only_text = column.use == ColumnUse::text || column.use == ColumnUse::id;
+    if (column.use != ColumnUse::drop && !only_text) column.field.slot = plan.slots++;
+    if (column.use == ColumnUse::both || only_text) column.field.text = plan.texts++;
     plan.fields.push_back(column.field);
   }
   return columns;

@@ -13,6 +13,8 @@ struct PlannedColumn {
   std::string name = {};
   /// By the file or by a request. Other columns vanish if they have no values.
   bool named = false;
+  /// Whether an earlier column has its name.
+  bool repeated = false;
   bool row_names = false;
   ColumnUse use = ColumnUse::automatic;
   Field field = {};

@@ -114,7 +114,7 @@ void Piece::parse_row(const RowPlan& plan, Scanner& scanner) {
   if (unnamed > 0) {
     plan.source.reject(
         fmt::format("column {0} has a value on line {1}, but no name in the header, on line {2}; "
-                    "name it, or give --drop V{0}",
+                    "name it, or in training give --drop V{0}",
                     unnamed, line, plan.survey.first_line));
   }
   lines.push_back(line);

@@ -1,16 +1,16 @@
 // Reads a data table in one pass, a block of text at a time.
 //
 // Work split  A block is cut at line breaks into pieces, which threads parse on the guess that no
-// cut
-//             lies within quotes. They are joined in order, and one that did not start where the
-//             last ended, or that failed, is parsed again; so results and errors are those of one
-//             thread.
+//             cut lies within quotes. They are joined in order, and one that did not start where
+//             the last ended, or that failed, is parsed again; so results and errors are those of
+//             one thread.
 // Memory      One block and its pieces, besides what the table keeps.
 #include "io/text/reader.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "cpu/parallel.hpp"
@@ -75,14 +75,14 @@ class DataTableReader {
     table_.notices_ = survey_.notices;
     table_.width_ = plan_.slots;
     for (const PlannedColumn& column : columns_) {
-      if (column.row_names) row_names_ = column.field.text;
+      if (column.field.text >= 0) is_id_.push_back(column.use == ColumnUse::id);
     }
   }
 
   DataTable read() && {
     read_rows();
     drop_empty_rows();
-    check_totals();
+    check_summaries();
     describe_columns();
     if (comments_ > 0) {
       notice(TableNotice::Kind::skipped_lines, {},
@@ -104,7 +104,7 @@ class DataTableReader {
   void append(const Piece& piece);
 
   void drop_empty_rows();
-  void check_totals() const;
+  void check_summaries() const;
   void describe_columns();
   void notice(TableNotice::Kind kind, std::string column, std::string message) {
     table_.notices_.push_back({kind, std::move(column), std::move(message)});
@@ -115,7 +115,7 @@ class DataTableReader {
   Survey survey_;
   RowPlan plan_;
   std::vector<PlannedColumn> columns_;
-  std::int32_t row_names_ = -1;  ///< among the columns of text
+  std::vector<bool> is_id_;  ///< for each column of text
 
   std::size_t piece_bytes_;
   std::int64_t line_;
@@ -230,7 +230,7 @@ void DataTableReader::append(const Piece& piece) {
     tallies_[slot].add(piece.tallies[slot], table_.rows_);
   for (std::int32_t t = 0; t < plan_.texts; ++t) {
     const auto is_missing = [&](std::string_view cell) {
-      return t == row_names_ ? cell.empty() : plan_.cells.is_missing(cell);
+      return is_id_[t] ? cell.empty() : plan_.cells.is_missing(cell);
     };
     const std::string_view text = piece.texts[t].text;
     std::uint32_t start = 0;
@@ -262,34 +262,49 @@ void DataTableReader::drop_empty_rows() {
   for (Dictionary& dictionary : dictionaries_) dictionary.column.codes.resize(table_.rows_);
 }
 
-/// A last row that is labelled as totals, and does hold one, would pass for an outlier.
-void DataTableReader::check_totals() const {
-  const std::int64_t last = table_.rows_ - 1;
-  if (last < 2) return;
+/// Rows of totals or means below a table would pass for samples. The last row's label betrays them,
+/// and the numbers of one of the last few confirm it.
+void DataTableReader::check_summaries() const {
+  constexpr std::int64_t kMostRows = 3;
+  constexpr std::array kLabels = {"mean", "average", "sd", "std", "stdev"};
+  if (table_.rows_ < 3) return;
   Scanner scanner(last_row_, survey_.delimiter);
-  bool labelled = false;
+  bool of_sums = false;
+  bool of_means = false;
   do {
     const std::string cell = lower_case(scanner.cell());
-    labelled |=
+    of_sums |=
         cell.starts_with("total") || cell.starts_with("grand total") || cell.starts_with("sum");
+    of_means |= std::ranges::count(kLabels, cell) > 0;
   } while (scanner.next_cell());
-  if (!labelled) return;
+  if (!of_sums && !of_means) return;
 
   std::vector<double> sums(plan_.slots);
+  std::vector<double> counts(plan_.slots);
+  const auto holds = [&](const float* row, bool means) {
+    std::int64_t agree = 0;
+    std::int64_t numbers = 0;
+    for (std::int32_t slot = 0; slot < plan_.slots; ++slot) {
+      // People round a mean, but seldom a sum.
+      const double value = means ? sums[slot] / counts[slot] : sums[slot];
+      numbers += std::abs(row[slot]) > 0;
+      agree += std::abs(row[slot] - value) < (means ? 5e-3 : 1e-4) * std::abs(value);
+    }
+    return 2 * agree > numbers;
+  };
   const float* row = table_.numbers_.get();
-  for (std::int64_t r = 0; r < last; ++r, row += plan_.slots) {
-    for (std::int32_t slot = 0; slot < plan_.slots; ++slot)
+  for (std::int64_t r = 0; r < table_.rows_; ++r, row += plan_.slots) {
+    const std::int64_t below = table_.rows_ - 1 - r;
+    const bool totals = r >= 2 && of_sums && below == 0 && holds(row, false);
+    if (totals || (r >= 2 && of_means && below < kMostRows && holds(row, true))) {
+      plan_.source.reject(fmt::format("line {} holds the {} of the rows above it; remove it{}",
+                                      table_.line(r), totals ? "totals" : "means",
+                                      below > 0 ? ", and any other summaries below it" : ""));
+    }
+    for (std::int32_t slot = 0; slot < plan_.slots; ++slot) {
       sums[slot] += std::isnan(row[slot]) ? 0 : row[slot];
-  }
-  std::int64_t agree = 0;
-  std::int64_t numbers = 0;
-  for (std::int32_t slot = 0; slot < plan_.slots; ++slot) {
-    numbers += std::abs(row[slot]) > 0;
-    agree += std::abs(row[slot] - sums[slot]) < 1e-4 * std::abs(sums[slot]);
-  }
-  if (2 * agree > numbers) {
-    plan_.source.reject(
-        fmt::format("line {} holds the totals of the rows above it; remove it", table_.line(last)));
+      counts[slot] += std::isnan(row[slot]) ? 0 : 1;
+    }
   }
 }
 
@@ -311,14 +326,15 @@ void DataTableReader::describe_columns() {
       if (column.kind == ColumnKind::text && planned.use == ColumnUse::automatic) {
         const std::int64_t numbers = tally.numbers(table_.rows_);
         notice(
-            TableNotice::Kind::text_column, column.name,
+            numbers > 0 ? TableNotice::Kind::mixed_column : TableNotice::Kind::text_column,
+            column.name,
             fmt::format("column {} is left out, since it holds text, such as {} on line {}{}",
                         quote(column.name), quote(tally.stray), line,
                         numbers > 0 ? fmt::format(", and numbers in only {} rows", numbers) : ""));
       }
     }
     const bool vacant = column.kind == ColumnKind::empty || column.kind == ColumnKind::dropped;
-    if (!planned.named && vacant) continue;
+    if ((!planned.named || planned.repeated) && vacant) continue;
     if (planned.row_names) {
       table_.row_names_ = std::move(column.text);
       notice(TableNotice::Kind::row_names, {},
