@@ -8,6 +8,9 @@ set(environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
   OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_odls_base_sigkill_timeout=0)
+# Under AddressSanitizer, only whole stacks tell Open MPI's leaks from ours.
+set(leaks suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
+list(APPEND environment LSAN_OPTIONS=${leaks}:fast_unwind_on_malloc=0:print_suppressions=0)
 set(mpirun ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
 
 function(cpn_add_mpi_test name)
