@@ -27,12 +27,15 @@ ON_GPU = re.compile(r"cuda:\d")
 PRELUDE = """
 set -eo pipefail
 cpn() { if [[ $1 == bench ]]; then command cpn "$@" --scale 0.002; else command cpn "$@"; fi; }
-mpirun() { command mpirun --oversubscribe --allow-run-as-root "$@"; }
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+mpirun() { command mpirun --oversubscribe "$@"; }
 srun() { shift; mpirun -n 2 "$@"; }
 sudo() { echo "Not run as root: $*"; }
 python() {
   case $1 in
     bench/compare.py) command python "$@" --scale 0.01 --rounds 1 ;;
+    bench/scaling.py) command python "$@" --scale 0.004 ;;
+    bench/tables.py) command python "$@" --no-peer --seeds 2 ;;
     *) command python "$@" ;;
   esac
 }
@@ -113,6 +116,12 @@ def test_the_build_commands_work_in_a_clean_clone(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH")
     shutil.copy("examples/package/c/colours.c", "main.c")
     shutil.copy("examples/package/cpp/lookup.cpp", "main.cpp")
+    wines = np.column_stack(load_wine(return_X_y=True))
+    header = ",".join(f"c{column}" for column in range(wines.shape[1]))
+    for table in "wines", "digits", "qsar_fish":
+        Path("FOLDER", table).mkdir(parents=True)
+        for part in "train", "test":
+            np.savetxt(f"FOLDER/{table}/{part}.csv", wines, "%g", ",", header=header, comments="")
     for page in PAGES:
         for each in snippets(page):
             if each.language == "sh" and BUILDS.search(each.code):
