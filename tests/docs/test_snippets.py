@@ -100,7 +100,7 @@ def cases():
                 yield pytest.param(page, wanted, id=name, marks=[pytest.mark.gpu] * on_gpu)
 
 
-@pytest.mark.parametrize(("page", "wanted"), cases())
+@pytest.mark.parametrize(("page", "wanted"), list(cases()))
 def test_a_pages_snippets_run(page, wanted, tmp_path, monkeypatch):
     if any(ON_GPU.search(each.code) for each in wanted) and cpn.cuda_device_count() == 0:
         pytest.skip("there is no GPU")
