@@ -118,8 +118,8 @@ std::vector<Neighbour> neighbours_of(const Network& network, const Influence& in
 }
 
 /// How many of a row's first neighbours look like repeated measurements of it: they are few, and
-/// far nearer than the rest. Those that are a whole class are no such thing, but what it looks
-/// like.
+/// far nearer than the rest. Those that make up a whole class stay, since new rows of that
+/// class will be as near.
 std::int64_t replicates_in(std::span<const Neighbour> neighbours, const Network& network,
                            const float* y) {
   constexpr float kLeap = 4;

@@ -73,6 +73,7 @@ class Team final : public Backend {
 
   std::string description() const override {
     std::vector<std::string> each;
+    each.reserve(members_.size());
     for (const auto& member : members_) each.push_back(member->description());
     return fmt::to_string(fmt::join(each, ", "));
   }
